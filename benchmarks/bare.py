@@ -8,16 +8,16 @@ import pyarrow.parquet as pq
 from safetensors.numpy import save_file
 
 from lgda_core.descriptions.table import write_descriptions
-from lgda_core.labels import Labelling, count_labels
-from lgda_core.models.presets import AUTO
+from lgda_core.labels import count_labels
+from lgda_core.models.presets import AUTO, PRESETS
 from lgda_core.settings.recipes import RECIPES
 from lgda_core.settings.schema import DescribeSettings, Recipe, Settings, Task
 from lgda_core.text.filter import filter_rows, rows_of
 from lgda_core.text.tokenize import tokenize_texts
 from lgda_core.text.treebank import TreebankTokenizer
 from lgda_core.text.vocabulary import Vocabulary, commonest_words, count_words
+from lgda_core.training.data import Split, TrainingData
 from lgda_core.training.hardware import usable_cores
-from lgda_core.training.train import TrainingData
 
 
 def recipe_settings(recipe: Recipe, task: Task) -> Settings:
@@ -41,17 +41,16 @@ def prepare(corpus: Path, settings: Settings, folder: Path) -> TrainingData:
     vectors = np.random.default_rng(0).normal(0, 0.3, (len(vocabulary), settings.embed.dim))
     save_file({"vectors": vectors.astype(np.float32)}, folder / "vectors.safetensors")
 
-    train_labels, k = labels_of(corpus, folder, "train"), settings.describe.k
+    train, k = open_split(corpus, folder, "train"), settings.describe.k
     descriptions = {
         label: [(word, None) for word in words[index : index + k]]
-        for index, label in enumerate(count_labels(train_labels))
+        for index, label in enumerate(count_labels(train.labels))
     }
     write_descriptions(descriptions, folder / "descriptions.parquet")
     return TrainingData(
-        train_tokens=folder / "train.parquet",
-        train_labels=train_labels,
-        validation_tokens=folder / "validation.parquet",
-        validation_labels=labels_of(corpus, folder, "validation"),
+        task=PRESETS[settings.model.name].task,
+        train=train,
+        validation=open_split(corpus, folder, "validation"),
         vocabulary=folder / "vocabulary.parquet",
         vectors=folder / "vectors.safetensors",
         descriptions=folder / "descriptions.parquet",
@@ -64,7 +63,7 @@ def learn_vectors(data: TrainingData, settings: Settings, folder: Path) -> None:
     from lgda_core.vectors.embed import embed_words
 
     embed = replace(settings.embed, workers=usable_cores())
-    embed_words(data.train_tokens, embed, None, folder, folder)
+    embed_words(data.train.tokens, embed, None, folder, folder)
 
 
 def learn_descriptions(
@@ -75,12 +74,13 @@ def learn_descriptions(
 
     vocabulary, tokenizer = Vocabulary.load(data.vocabulary), TreebankTokenizer()
     describe_labels(
-        data.train_tokens, data.train_labels, vocabulary, tokenizer, own, settings, folder
+        data.train.tokens, data.train.labels, vocabulary, tokenizer, own, settings, folder
     )
 
 
-def labels_of(corpus: Path, folder: Path, split: str) -> Labelling:
+def open_split(corpus: Path, folder: Path, split: str) -> Split:
     column = "labels" if "labels" in pq.read_schema(corpus).names else "label"
-    cells = pq.read_table(corpus, columns=[column])[column]
-    chosen = cells.take(rows_of(folder / "rows.parquet", split)).to_pylist()
-    return chosen if column == "labels" else [[str(label)] for label in chosen]
+    rows = rows_of(folder / "rows.parquet", split)
+    cells = pq.read_table(corpus, columns=[column])[column].take(rows).to_pylist()
+    labels = cells if column == "labels" else [[str(label)] for label in cells]
+    return Split(folder / f"{split}.parquet", labels, corpus, rows)

@@ -10,17 +10,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow.parquet as pq
 import torch
 
-from benchmarks.bare import labels_of, learn_descriptions, learn_vectors, prepare, recipe_settings
+from benchmarks.bare import learn_descriptions, learn_vectors, open_split, prepare, recipe_settings
 from benchmarks.measuring import corpora_parser, print_header, print_row
+from lgda_core.evaluation.evaluate import score_split
 from lgda_core.evaluation.metrics import Outcomes
 from lgda_core.labels import indicate
 from lgda_core.prediction.classifier import Classifier
+from lgda_core.selection.assemble import assemble_model
 from lgda_core.settings.schema import Settings
 from lgda_core.training.hardware import choose_device
-from lgda_core.training.train import train_model
+from lgda_core.training.parts import train_network
 
 WRITTEN = Path(__file__).with_name("descriptions")
 
@@ -39,9 +40,8 @@ def score_test_rows(
     model: Path, corpus: Path, folder: Path, device: torch.device
 ) -> dict[str, float]:
     classifier = Classifier(model, str(device))
-    texts = pq.read_table(folder / "test.parquet")["tokens"].to_pylist()
-    probabilities = classifier.score_tokens(texts)
-    truth = indicate(labels_of(corpus, folder, "test"), classifier.labels)
+    test = open_split(corpus, folder, "test")
+    probabilities, truth = score_split(classifier, test), indicate(test.labels, classifier.labels)
     chosen = classifier.card.decision.choose(probabilities)
     return Outcomes("multi", truth, chosen, probabilities).metrics()
 
@@ -55,7 +55,8 @@ def compare_sources(
         learn_descriptions(data, replace(settings.describe, source="mined"), own, folder)
         out = folder / source
         out.mkdir()
-        report = train_model(data, settings, device, out, out)
+        report = train_network(data, settings, device, out, out)
+        assemble_model(data, settings, {"network": out}, out)
         metrics = score_test_rows(out / "model", corpus, folder, device)
         scores = (report["best"]["score"], metrics["ndcg_at_5"], metrics["macro_f1"])
         print_row(corpus.stem, source, *(f"{100 * score:.1f}" for score in scores))

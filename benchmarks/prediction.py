@@ -18,7 +18,7 @@ from huggingface_hub import hf_hub_download
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 from sklearn.pipeline import make_pipeline
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Tokenizer
 
 import lgda
 from benchmarks.measuring import (
@@ -43,14 +43,15 @@ def our_model(rows: pl.DataFrame, folder: Path) -> Predict:
 
 
 def minilm(threads: int) -> Predict:
-    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json")).compile()
-    truncation = Truncation(256)  # The length that its makers use.
+    tokenizer = Tokenizer.from_file(hf_hub_download(MINILM, "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(256)  # The length that its makers use.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(hf_hub_download(MINILM, "onnx/model.onnx"), options)
 
     def encode(texts: list[str]) -> None:
-        encodings = tokenizer.encode_batch(texts, padding=None, truncation=truncation)
+        encodings = tokenizer.encode_batch(texts)
         rows = sorted((list(encoding.ids) for encoding in encodings), key=len)
         for start in range(0, len(rows), 8):
             batch = rows[start : start + 8]

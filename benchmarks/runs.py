@@ -12,8 +12,3 @@ def lgda_run(
 ) -> tuple[dict[str, Any], Finished]:
     finished = run_python("-m", "lgda", "run", data, "--workspace", workspace, "--json", *flags)
     return json.loads(finished.printed), finished
-
-
-def training_report(facts: dict[str, Any]) -> dict[str, Any]:
-    manifest = Path(facts["model"]).with_name("manifest.json")
-    return json.loads(manifest.read_bytes())["entry"]["report"]

@@ -12,7 +12,7 @@ from benchmarks.measuring import corpora_parser, largest_corpus, print_header, p
 from benchmarks.stock import StockTrainer, random_batches
 from lgda_core.training.batches import plan_epoch
 from lgda_core.training.hardware import choose_device
-from lgda_core.training.train import prepare_training
+from lgda_core.training.networks import prepare_training
 
 CONTENDERS = ("ours", "tuned", "research")
 

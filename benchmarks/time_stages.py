@@ -21,7 +21,8 @@ from lgda_core.text.tokenize import tokenize_texts
 from lgda_core.text.treebank import TreebankTokenizer
 from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.batches import plan_epoch
-from lgda_core.training.train import TrainingData, prepare_training
+from lgda_core.training.data import Split, TrainingData
+from lgda_core.training.networks import prepare_training
 from lgda_core.vectors.embed import embed_words
 
 
@@ -55,12 +56,17 @@ def time_stages(corpus: Path, folder: Path) -> dict[str, float]:
         vocabulary = Vocabulary.load(folder / "vocabulary.parquet")
         describe_labels(train, labels, vocabulary, tokenizer, {}, settings.describe, folder)
     with timing("start training"):
+        train_rows = rows_of(folder / "rows.parquet", "train")
         validation_rows = rows_of(folder / "rows.parquet", "validation")
         data = TrainingData(
-            train_tokens=train,
-            train_labels=labels,
-            validation_tokens=folder / "validation.parquet",
-            validation_labels=read_labelling(folder / "labels.parquet", validation_rows),
+            task="single",
+            train=Split(train, labels, folder / "texts.parquet", train_rows),
+            validation=Split(
+                folder / "validation.parquet",
+                read_labelling(folder / "labels.parquet", validation_rows),
+                folder / "texts.parquet",
+                validation_rows,
+            ),
             vocabulary=folder / "vocabulary.parquet",
             vectors=folder / "vectors.safetensors",
             descriptions=folder / "descriptions.parquet",

@@ -26,8 +26,9 @@ from lgda_core.models.network import Network
 from lgda_core.models.presets import PRESETS
 from lgda_core.settings.schema import Settings
 from lgda_core.training.batches import plan_epoch
+from lgda_core.training.data import TrainingData
 from lgda_core.training.hardware import choose_device, use_bfloat16
-from lgda_core.training.train import TrainingData, prepare_training
+from lgda_core.training.networks import prepare_training
 
 CASES = {
     "lgda-paper": ("paper", "single"),

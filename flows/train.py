@@ -11,14 +11,21 @@ from prefect.runtime import flow_run
 from lgda.tasks import stages
 from lgda.tasks.facts import FinishedRun
 from lgda.tasks.liveness import alive, close_dead_runs
-from lgda.tasks.preconditions import check_labels, check_splits, find_published_vectors
+from lgda.tasks.preconditions import (
+    check_labels,
+    check_splits,
+    find_encoder,
+    find_published_vectors,
+)
 from lgda.tasks.request import Request, check_request
 from lgda.tasks.runner import StageRunner
 from lgda.tasks.store import Artifact
 from lgda.tasks.tracking import log_run
+from lgda.tasks.training import Materials, train
 from lgda.tasks.workspace import Workspace
-from lgda_core.settings.resolve import flatten, resolve
-from lgda_core.settings.schema import Recipe, Settings, Stage
+from lgda_core.settings.plan import Plan
+from lgda_core.settings.resolve import flatten
+from lgda_core.settings.schema import Recipe, Stage
 from lgda_core.text.tokenizer import open_tokenizer
 
 
@@ -37,7 +44,7 @@ def train_flow(
 
     Args:
         data: A file, a folder, or the name of a data set.
-        recipe: `paper` is the papers' own set-up.
+        recipe: `best` adds a pretrained encoder; `paper` is the papers' own set-up.
         settings: Settings by name, such as {"describe.k": 30}.
         device: auto, cpu, cuda or cuda:N.
         until: The last stage to run.
@@ -52,16 +59,14 @@ def train_flow(
     runner = StageRunner(opened, experiment, redo or [])
     with alive(opened, flow_run.id), closing(runner):
         dataset = stages.read(runner, request.source, request.reading)
-        resolved = resolve(recipe, choices, dataset.report["task"])
-        for finished in _stages_after_read(runner, request, dataset, resolved, device):
+        plan = Plan(recipe, choices, dataset.report["task"])
+        for finished in _stages_after_read(runner, request, dataset, plan, device, until):
             if finished == until:
                 break
         run = FinishedRun(
             experiment=experiment,
             source=request.source,
-            recipe=recipe,
-            chosen=list(choices),
-            settings=resolved,
+            plan=plan,
             outcomes=runner.outcomes,
             flow_run_id=flow_run.id,
             started=started,
@@ -72,22 +77,25 @@ def train_flow(
 
 
 def _stages_after_read(
-    runner: StageRunner, request: Request, data: Artifact, settings: Settings, device: str
+    runner: StageRunner, request: Request, data: Artifact, plan: Plan, device: str, until: Stage
 ) -> Iterator[Stage]:
     """Yield each stage's name as it ends, so that the caller can stop there."""
     own_descriptions = check_labels(data, request.own_descriptions)
+    encoder = find_encoder(plan.settings) if until in ("train", "evaluate") else None
     yield "read"
-    tokenizer = open_tokenizer(settings.tokenize, device=device)
+    tokenizer = open_tokenizer(plan.settings.tokenize, device=device)
     tokens = stages.tokenize(runner, data, tokenizer)
     yield "tokenize"
-    rows = stages.filter(runner, data, tokens, settings)
-    check_splits(data, rows)
+    rows = stages.filter(runner, data, tokens, plan.settings)
+    plan.fit_to(check_splits(data, rows, plan.settings.train.optimize))
+    settings = plan.settings
     yield "filter"
-    words = stages.embed(runner, rows, find_published_vectors(settings.embed), settings)
+    words = stages.embed(runner, rows, find_published_vectors(settings), settings)
     yield "embed"
     descriptions = stages.describe(runner, data, rows, words, tokenizer, own_descriptions, settings)
     yield "describe"
-    model = stages.train(runner, data, rows, words, descriptions, tokenizer, settings, device)
+    materials = Materials(data, rows, words, descriptions, tokenizer, encoder)
+    model = train(runner, runner, materials, settings, device)
     yield "train"
     stages.evaluate(runner, data, rows, model, device)
     yield "evaluate"

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,16 @@ if TYPE_CHECKING:
 
 Columns = str | int | Sequence[str | int]
 
+_SETTING_OF_FLAG = {
+    "model": "model.name",
+    "text": "read.text",
+    "label": "read.label",
+    "task": "read.task",
+    "seed": "train.seed",
+    "descriptions": "describe.file",
+    "optimize": "train.optimize",
+}
+
 
 def run(
     data: Any,
@@ -24,6 +35,7 @@ def run(
     task: str | None = None,
     seed: int | None = None,
     descriptions: str | Path | None = None,
+    optimize: str | None = None,
     recipe: str = "default",
     config: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
@@ -38,60 +50,106 @@ def run(
     `data` is a path, a data set's name, or a polars or pandas frame. `settings` takes names as
     --set does, as in {"describe.k": 30}.
     """
-    from lgda_core.reading.source import save_frame
+    flags = {
+        "model": model,
+        "text": text,
+        "label": label,
+        "task": task,
+        "seed": seed,
+        "descriptions": descriptions,
+        "optimize": optimize,
+    }
+    choices = _gather_choices(config, settings, flags)
+    stages: dict[str, Any] = {"until": until, "redo": [redo] if isinstance(redo, str) else [*redo]}
+    with _ready(data, recipe, choices, device, workspace, **stages) as asked:
+        from lgda.flows.train import train_flow
+
+        return train_flow(**asked, **stages, experiment=experiment)
+
+
+def tune(
+    data: Any,
+    *,
+    trials: int = 20,
+    recipe: str = "default",
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    experiment: str | None = None,
+    workspace: str | Path | None = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    """Search for settings, as `lgda tune` does, and return what its --json prints.
+
+    It takes the arguments of `run`, but for `until` and `redo`.
+    """
+    if unknown := flags.keys() - _SETTING_OF_FLAG.keys():
+        raise TypeError(f"tune() takes no argument {unknown.pop()!r}")
+    if trials < 1:
+        raise InputError(f"There cannot be {trials} trials. Give 1 or more.")
+    choices = _gather_choices(config, settings, flags)
+    with _ready(data, recipe, choices, device, workspace, until="train", redo=[]) as asked:
+        from lgda.flows.tune import tune_flow
+
+        return tune_flow(**asked, trials=trials, experiment=experiment)
+
+
+def _gather_choices(
+    config: str | Path | None, settings: Mapping[str, Any] | None, flags: Mapping[str, Any]
+) -> dict[str, Any]:
     from lgda_core.settings.resolve import flatten, read_config
 
-    flags = {
-        "model.name": model,
-        "read.text": text,
-        "read.label": label,
-        "read.task": task,
-        "train.seed": seed,
-        "describe.file": descriptions,
-    }
-    choices = {
+    return {
         **(read_config(Path(config)) if config else {}),
         **flatten(settings or {}),
-        **{name: value for name, value in flags.items() if value is not None},
+        **{_SETTING_OF_FLAG[flag]: value for flag, value in flags.items() if value is not None},
     }
-    with tempfile.TemporaryDirectory() as temporary:
-        if not isinstance(data, str | os.PathLike):
-            frame, data = data, Path(temporary) / "data-frame.parquet"
-            save_frame(frame, data)
-        return _run_flow(
-            data=os.fspath(data),
-            recipe=recipe,
-            settings=choices,
-            device=device,
-            until=until,
-            redo=[redo] if isinstance(redo, str) else list(redo),
-            experiment=experiment,
-            workspace=os.fspath(workspace) if workspace else None,
-        )
 
 
-def _run_flow(*, experiment: str | None, workspace: str | None, **asked: Any) -> dict[str, Any]:
+@contextmanager
+def _ready(
+    data: Any,
+    recipe: Any,
+    settings: dict[str, Any],
+    device: str,
+    workspace: str | Path | None,
+    **stages: Any,
+) -> Iterator[dict[str, Any]]:
+    """Have Prefect and MLflow ready for a flow, and give the arguments that all flows take."""
     quieten_libraries()
     bypass_proxy_for_loopback()
     from lgda.tasks.request import check_request
 
-    # The flow checks this again, but a mistake should not wait for Prefect to start.
-    check_request(**asked)
+    with _as_path(data) as path:
+        asked = {"data": path, "recipe": recipe, "settings": settings, "device": device}
+        # The flow checks this again, but a mistake should not wait for Prefect to start.
+        check_request(**asked, **stages)
 
-    from lgda.tasks.prefect_server import prefect_for_run
-    from lgda.tasks.workspace import Workspace
+        from lgda.tasks.prefect_server import prefect_for_run
+        from lgda.tasks.workspace import Workspace
 
-    opened = Workspace(workspace)
+        opened = Workspace(workspace)
 
-    def while_prefect_starts() -> None:
-        from lgda.tasks.mlflow_store import prepare_mlflow
+        def while_prefect_starts() -> None:
+            from lgda.tasks.mlflow_store import prepare_mlflow
 
-        prepare_mlflow(opened)
+            prepare_mlflow(opened)
 
-    with opened.noticing_full_disk(), prefect_for_run(opened, meanwhile=while_prefect_starts):
-        from lgda.flows.train import train_flow
+        with opened.noticing_full_disk(), prefect_for_run(opened, meanwhile=while_prefect_starts):
+            yield asked | {"workspace": str(opened.root)}
 
-        return train_flow(**asked, experiment=experiment, workspace=str(opened.root))
+
+@contextmanager
+def _as_path(data: Any) -> Iterator[str]:
+    if isinstance(data, str | os.PathLike):
+        yield os.fspath(data)
+        return
+    from lgda_core.reading.source import save_frame
+
+    with tempfile.TemporaryDirectory() as temporary:
+        path = Path(temporary) / "data-frame.parquet"
+        save_frame(data, path)
+        yield str(path)
 
 
 def load(

@@ -9,6 +9,7 @@ from lgda.commands.export import export
 from lgda.commands.models import models
 from lgda.commands.predict import predict
 from lgda.commands.run import run
+from lgda.commands.tune import tune
 from lgda.commands.ui import ui
 from lgda_core.errors import InputError, RunError
 
@@ -22,7 +23,7 @@ def cli() -> None:
     """
 
 
-for command in (run, check, predict, export, models, ui):
+for command in (run, tune, check, predict, export, models, ui):
     cli.add_command(command)
 
 

@@ -13,6 +13,7 @@ from lgda_core.settings.schema import Task
 
 # Each label attends to each token, so time and memory grow with their product.
 MAX_LABELS = 5_000
+_HIGHEST_RATING = 10
 
 # One list for each row, of one label or of any number, by the task.
 Labelling = Sequence[Sequence[str]]
@@ -40,6 +41,12 @@ def as_number(label: str) -> float:
     except ValueError:
         return math.inf
     return value if math.isfinite(value) else math.inf
+
+
+def as_ratings(labels: Sequence[str]) -> np.ndarray | None:
+    """The labels' values, if they are three or more numbers on a scale that ends by 10."""
+    values = np.array([as_number(label) for label in labels])
+    return values if len(values) > 2 and abs(values).max() <= _HIGHEST_RATING else None
 
 
 def indicate(labelling: Labelling, labels: Sequence[str]) -> np.ndarray:

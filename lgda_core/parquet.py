@@ -5,6 +5,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -49,6 +50,16 @@ def column_pieces(path: Path, column: str) -> Iterator[pa.Array]:
             yield batch[column]
 
 
+def chosen_pieces(path: Path, column: str, rows: np.ndarray) -> Iterator[pa.Array]:
+    """Stream these rows of one column. Their numbers must rise."""
+    start = 0
+    for piece in column_pieces(path, column):
+        first, last = np.searchsorted(rows, [start, start + len(piece)])
+        if first < last:
+            yield piece.take(rows[first:last] - start)
+        start += len(piece)
+
+
 def read_column(path: Path, column: str) -> pa.Array:
     with pq.ParquetFile(path) as file:
         return file.read([column])[column].combine_chunks()
@@ -56,3 +67,10 @@ def read_column(path: Path, column: str) -> pa.Array:
 
 def count_rows(path: Path) -> int:
     return pq.read_metadata(path).num_rows
+
+
+def count_values(path: Path) -> int:
+    """The items in all the lists of a file's first column, where an empty list counts as one."""
+    metadata = pq.read_metadata(path)
+    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    return sum(group.column(0).num_values for group in groups)

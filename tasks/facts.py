@@ -6,22 +6,29 @@ from pathlib import Path
 from typing import Any
 
 from lgda.tasks.runner import Outcome
-from lgda_core.settings.schema import Recipe, Settings
-
-_RATING_METRICS = ("mean_absolute_error", "quadratic_kappa")
+from lgda_core.models.presets import PARTS
+from lgda_core.settings.aims import RATING_METRICS
+from lgda_core.settings.plan import Plan
 
 
 @dataclass(frozen=True)
 class FinishedRun:
     experiment: str
     source: Path
-    recipe: Recipe
-    # The names of the settings that the user chose.
-    chosen: list[str]
-    settings: Settings
+    plan: Plan
+    # Of the stages, and of the parts that train asked for.
     outcomes: Mapping[str, Outcome]
     flow_run_id: str
     started: float
+
+    @property
+    def stages(self) -> dict[str, Outcome]:
+        return {name: outcome for name, outcome in self.outcomes.items() if name not in PARTS}
+
+    def part_statuses(self) -> dict[str, str]:
+        statuses = {name: outcome.status for name, outcome in self.outcomes.items()}
+        parts = self.report("train").get("parts", {})
+        return {name: statuses.get(name, "cached") for name in parts}
 
     def report(self, stage: str) -> dict[str, Any]:
         """A stage's report, or an empty one if the run stopped before it."""
@@ -32,7 +39,7 @@ class FinishedRun:
         return outcome.artifact.folder / name if outcome else None
 
     def warnings(self) -> list[str]:
-        return [line for stage in self.outcomes for line in self.report(stage).get("warnings", [])]
+        return [line for stage in self.stages for line in self.report(stage).get("warnings", [])]
 
     def facts(self, run_id: str) -> dict[str, Any]:
         """What `lgda run --json` prints. What the run did not reach is left out."""
@@ -41,7 +48,7 @@ class FinishedRun:
         evaluation = self.report("evaluate")
         metrics = dict(evaluation.get("metrics", {}))
         # Kept apart, so that `metrics` holds only fractions, of which more is better.
-        rating_metrics = {name: metrics.pop(name) for name in _RATING_METRICS if name in metrics}
+        rating_metrics = {name: metrics.pop(name) for name in RATING_METRICS if name in metrics}
         facts = {
             "run_id": run_id,
             "model": model and str(model),
@@ -54,8 +61,15 @@ class FinishedRun:
             "rating_metrics": rating_metrics,
             "intervals": evaluation.get("intervals"),
             "guessing": evaluation.get("guessing"),
+            "linear": evaluation.get("linear"),
+            "calibration_error": evaluation.get("calibration_error"),
+            "acceptance": evaluation.get("acceptance"),
+            "validation": self.report("train").get("validation"),
+            "choice": self.report("train").get("choice"),
+            "sized": self.plan.sized,
+            "parts": self.part_statuses(),
         }
-        outcomes = self.outcomes.items()
+        outcomes = self.stages.items()
         return {
             **{name: value for name, value in facts.items() if value},
             "stages": {stage: outcome.status for stage, outcome in outcomes},

@@ -13,7 +13,6 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types.schema import Array, ColSpec, DataType, Schema
 
 import lgda_core
-from lgda_core.models.presets import PRESETS
 
 # All that prediction imports, with the package's own code logged beside the model.
 _REQUIREMENTS = ("torch", "numpy", "pyarrow", "safetensors", "pandas")
@@ -24,6 +23,8 @@ def log_model(client: MlflowClient, experiment_id: str, run_id: str, folder: Pat
     requirements = list(_REQUIREMENTS)
     if card["tokenize"]["tokenizer"] == "stanza":
         requirements += ["stanza", "platformdirs"]
+    if "pretrained" in card["blend"]["weights"]:
+        requirements.append("transformers")
     logged = client.create_logged_model(experiment_id, name="model", source_run_id=run_id)
     with tempfile.TemporaryDirectory() as temporary:
         pyfunc.save_model(
@@ -43,7 +44,7 @@ def log_model(client: MlflowClient, experiment_id: str, run_id: str, folder: Pat
 
 
 def _signature(card: dict[str, Any]) -> ModelSignature:
-    is_single = PRESETS[card["model"]["name"]].task == "single"
+    is_single = card["task"] == "single"
     outputs = [
         ColSpec(DataType.string if is_single else Array(DataType.string), "prediction"),
         ColSpec(DataType.double, "confidence"),

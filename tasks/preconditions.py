@@ -6,8 +6,14 @@ from lgda.tasks.stages import labels_of
 from lgda.tasks.store import Artifact
 from lgda_core.console import showing_progress
 from lgda_core.descriptions.own import match_labels
-from lgda_core.labels import require_label_limit, require_learnable
-from lgda_core.settings.schema import EmbedSettings
+from lgda_core.errors import InputError
+from lgda_core.labels import as_ratings, count_labels, require_label_limit, require_learnable
+from lgda_core.models.presets import parts_of
+from lgda_core.parquet import count_values
+from lgda_core.settings.aims import RATING_METRICS
+from lgda_core.settings.schema import Settings
+from lgda_core.settings.sizing import Profile
+from lgda_core.vectors.encoders import locate_encoder
 from lgda_core.vectors.published import locate_vectors
 
 
@@ -17,13 +23,24 @@ def check_labels(data: Artifact, own: dict[str, list[str]]) -> dict[str, list[st
     return match_labels(own, data.report["labels"])
 
 
-def check_splits(data: Artifact, rows: Artifact) -> None:
+def check_splits(data: Artifact, rows: Artifact, aim: str) -> Profile:
     train, validation = labels_of(data, rows, "train"), labels_of(data, rows, "validation")
     require_learnable(train, validation, data.report["task"])
+    labels = list(count_labels(train))
+    if aim in RATING_METRICS and as_ratings(labels) is None:
+        raise InputError(
+            f"{aim} needs ratings: three or more numbers, none beyond 10. "
+            "For these labels, optimize macro_f1, balanced_accuracy or accuracy."
+        )
+    return Profile(len(train), count_values(rows.folder / "train.parquet"), len(labels))
 
 
-def find_published_vectors(settings: EmbedSettings) -> Path | None:
-    if settings.vectors == "word2vec":
+def find_published_vectors(settings: Settings) -> Path | None:
+    if settings.embed.vectors == "word2vec" or "network" not in parts_of(settings):
         return None
     with showing_progress("download") as progress:
-        return locate_vectors(settings.vectors, progress)
+        return locate_vectors(settings.embed.vectors, progress)
+
+
+def find_encoder(settings: Settings) -> Path | None:
+    return locate_encoder(settings.encoder.name) if "pretrained" in parts_of(settings) else None

@@ -12,6 +12,7 @@ from lgda_core.reading.dataset import preview_dataset
 from lgda_core.reading.source import locate
 from lgda_core.settings.resolve import check_choices
 from lgda_core.settings.schema import ReadSettings, Recipe, Stage
+from lgda_core.vectors.encoders import require_transformers
 
 STAGES: tuple[str, ...] = get_args(Stage)
 
@@ -43,6 +44,8 @@ def check_request(
         if STAGES.index(stage) > STAGES.index(until):
             raise InputError(f"--redo {stage} would never be reached with --until {until}.")
     chosen = check_choices(recipe, settings)
+    if (recipe == "best" or chosen.encoder.name) and chosen.model.name != "linear":
+        require_transformers()
     if device not in ("auto", "cpu"):
         from lgda_core.training.hardware import choose_device  # torch is slow to import.
 

@@ -14,7 +14,7 @@ from mlflow.entities import Metric
 
 from lgda.tasks.facts import FinishedRun
 from lgda_core.digests import value_digest
-from lgda_core.evaluation.metrics import main_metric
+from lgda_core.settings.aims import aim_of_training, sign_of
 
 # More would drown the page. label_scores.json has every label.
 _MOST_LABELS = 100
@@ -23,7 +23,7 @@ _LONGEST_LABEL = 80
 
 def collect_metrics(run: FinishedRun) -> list[Metric]:
     now = round(time.time() * 1000)
-    values = {**_scores(run), **_sizes(run), **_costs(run)}
+    values = {**_scores(run), **_confidence(run), **_validation(run), **_sizes(run), **_costs(run)}
     metrics = [Metric(name, value, now, step=0) for name, value in values.items()]
     return metrics + [Metric(name, value, now, epoch) for name, value, epoch in _curves(run)]
 
@@ -44,7 +44,31 @@ def _scores(run: FinishedRun) -> dict[str, float]:
         values[f"interval/{name}_low"] = low
         values[f"interval/{name}_high"] = high
         values[f"guessing/{name}"] = evaluation["guessing"][name]
+    values |= {f"linear/{name}": value for name, value in evaluation.get("linear", {}).items()}
     return values | _label_scores(label_scores)
+
+
+def _confidence(run: FinishedRun) -> dict[str, float]:
+    evaluation = run.report("evaluate")
+    errors = evaluation.get("calibration_error", {})
+    values = {f"calibration_error/{name}": error for name, error in errors.items()}
+    for trial in evaluation.get("acceptance", []):
+        level = round(100 * trial["promised"])
+        values[f"accepted/share_at_{level}"] = trial["accepted"]
+        if trial["precision"] is not None:
+            values[f"accepted/precision_at_{level}"] = trial["precision"]
+    return values
+
+
+def _validation(run: FinishedRun) -> dict[str, float]:
+    training = run.report("train")
+    if not training:
+        return {}
+    chosen = training["validation"]
+    values = {f"validation/{chosen['metric']}": chosen["score"], "validation/loss": chosen["loss"]}
+    for candidate in training.get("choice", {}).get("candidates", []):
+        values[f"candidate/{'_and_'.join(candidate['parts'])}"] = candidate["score"]
+    return values
 
 
 def _label_scores(table: Path) -> dict[str, float]:
@@ -74,23 +98,28 @@ def _costs(run: FinishedRun) -> dict[str, float]:
     }
     for stage, outcome in run.outcomes.items():
         values[f"seconds/{stage}"] = outcome.seconds
-    if training := run.report("train"):
+    parts = run.report("train").get("parts", {})
+    if parts:
         # These stay comparable when the model came from the cache.
-        values["cost/training_seconds"] = run.outcomes["train"].artifact.seconds_to_compute
-        values["cost/tokens_per_second"] = training["tokens_per_second"]
-        values["cost/parameters"] = training["parameters"]
-        values["cost/best_epoch"] = training["best"]["epoch"]
-    if "peak_gpu_bytes" in training:
-        values["cost/peak_gpu_memory_mb"] = training["peak_gpu_bytes"] / 2**20
+        values["cost/training_seconds"] = sum(part["seconds"] for part in parts.values())
+        used = run.report("train")["used"]
+        values["cost/parameters"] = sum(parts[name]["parameters"] for name in used)
+    if network := parts.get("pretrained") or parts.get("network"):
+        values["cost/tokens_per_second"] = network["tokens_per_second"]
+        values["cost/best_epoch"] = network["best"]["epoch"]
+        if "peak_gpu_bytes" in network:
+            values["cost/peak_gpu_memory_mb"] = network["peak_gpu_bytes"] / 2**20
     return values
 
 
 def _curves(run: FinishedRun) -> Iterator[tuple[str, float, int]]:
     """A point for each epoch: its last validation, where it had several."""
-    checks: list[dict[str, Any]] = run.report("train").get("checks", [])
-    score_name = f"validation_{main_metric(run.report('read')['task'])}"
-    for epoch, check in {math.ceil(check["epoch"]): check for check in checks}.items():
-        yield "epoch/training_loss", check["training_loss"], epoch
-        yield "epoch/validation_loss", check["loss"], epoch
-        yield f"epoch/{score_name}", check["score"], epoch
-        yield "epoch/learning_rate", check["learning_rate"], epoch
+    parts, settings = run.report("train").get("parts", {}), run.plan.settings
+    aim = aim_of_training(settings, run.report("read")["task"])
+    for part, group in (("network", "epoch"), ("pretrained", "encoder_epoch")):
+        checks: list[dict[str, Any]] = parts.get(part, {}).get("checks", [])
+        for epoch, check in {math.ceil(check["epoch"]): check for check in checks}.items():
+            yield f"{group}/training_loss", check["training_loss"], epoch
+            yield f"{group}/validation_loss", check["loss"], epoch
+            yield f"{group}/validation_{aim}", sign_of(aim) * check["score"], epoch
+            yield f"{group}/learning_rate", check["learning_rate"], epoch

@@ -18,6 +18,7 @@ from lgda.tasks.prefect_server import wait_until_recorded
 from lgda.tasks.store import Artifact, Identity, Store
 from lgda.tasks.workspace import Workspace
 from lgda_core.console import say, showing_progress
+from lgda_core.models.presets import PARTS
 from lgda_core.progress import Progress
 
 Inputs = ParamSpec("Inputs")
@@ -29,6 +30,8 @@ class Work:
 
     identity: Identity
     compute: Callable[[Path, Path, Progress], dict[str, Any]]
+    # Another artifact that holds all that this one would, and serves if it is there.
+    as_good: Identity | None = None
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,13 @@ class StageRunner:
         self.outcomes: dict[str, Outcome] = {}
         self._store = Store(workspace)
         self._history = History(workspace, data_set)
-        self._redo = redo
+        self._redo = {*redo, *PARTS} if "train" in redo else redo
         self.last_task_run: UUID | None = None
 
     def obtain(self, work: Work) -> Outcome:
         identity, started = work.identity, time.perf_counter()
+        if work.as_good and identity.stage not in self._redo and self._store.find(work.as_good):
+            identity = work.as_good
         lock = self._store.lock(identity)
         try:
             _acquire(lock, identity.stage)
@@ -91,8 +96,10 @@ def stage_task(
     # Prefect's own cache cannot notice a damaged file, so the store decides and tells Prefect.
     @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
     def obtain(runner: StageRunner, *args: Any, **kwargs: Any) -> State[Any]:
-        runner.last_task_run = UUID(task_run.id)
-        outcome = runner.obtain(plan(*args, **kwargs))
+        try:
+            outcome = runner.obtain(plan(*args, **kwargs))
+        finally:
+            runner.last_task_run = UUID(task_run.id)  # Only now, as train ends after its parts.
         state_name = "Cached" if outcome.status == "cached" else "Completed"
         return Completed(name=state_name, message=outcome.reason, data=outcome.artifact)
 
@@ -120,6 +127,8 @@ def _announce(stage: str, outcome: Outcome) -> None:
     say(f"{stage:<9} {line}")
     logger = get_run_logger()
     logger.info(line)
+    if stage in PARTS:
+        return  # The train stage gives their warnings, also when it is cached.
     for warning in outcome.artifact.report.get("warnings", []):
         say(f"Warning: {warning}")
         logger.warning(warning)

@@ -1,18 +1,23 @@
-"""The seven stages as Prefect tasks. Each says what its key holds, and so when it runs again.
+"""The stages as Prefect tasks, but for train, which is in training.py. Each says what its key
+holds, and so when it runs again.
 
 A stage imports its libraries only when it computes: torch alone would double a cached run's time.
 """
 
+import hashlib
+import json
 from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lgda.tasks.runner import Work, stage_task
 from lgda.tasks.store import Artifact, Identity
 from lgda_core.digests import value_digest
 from lgda_core.errors import RunError
 from lgda_core.labels import Labelling, read_labelling
+from lgda_core.models.presets import parts_of
+from lgda_core.parquet import chosen_pieces
 from lgda_core.progress import Progress
 from lgda_core.reading.source import source_digest
 from lgda_core.settings.schema import ReadSettings, Settings
@@ -22,6 +27,9 @@ from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.vectors.published import vectors_digest
 
+if TYPE_CHECKING:
+    from lgda_core.training.data import Split
+
 # Raise a stage's version when the same inputs would give another output.
 VERSIONS = {
     "read": 1,
@@ -29,8 +37,12 @@ VERSIONS = {
     "filter": 1,
     "embed": 1,
     "describe": 1,
-    "train": 1,
-    "evaluate": 1,
+    "train": 2,
+    "evaluate": 2,
+    # The parts of train. Raise its version with theirs.
+    "linear": 1,
+    "network": 1,
+    "pretrained": 1,
 }
 
 Report = dict[str, Any]
@@ -48,7 +60,7 @@ def read(source: Path, settings: ReadSettings) -> Work:
             raise RunError(f"{source} changed while it was read. Run again once it is written.")
         return report
 
-    return Work(_identity("read", _named("read", settings), {"the data": digest}), compute)
+    return Work(identity("read", named("read", settings), {"the data": digest}), compute)
 
 
 @stage_task
@@ -57,7 +69,7 @@ def tokenize(data: Artifact, tokenizer: Tokenizer) -> Work:
         return tokenize_texts(data.folder / "texts.parquet", tokenizer, out, progress)
 
     inputs = {"texts": data.digests["texts.parquet"]}
-    return Work(_identity("tokenize", _tokenizer_settings(tokenizer), inputs), compute)
+    return Work(identity("tokenize", tokenizer_settings(tokenizer), inputs), compute)
 
 
 @stage_task
@@ -72,23 +84,33 @@ def filter(data: Artifact, tokens: Artifact, settings: Settings) -> Work:
         "tokens": tokens.digests["tokens.parquet"],
         "the split column": data.digests["splits.parquet"],
     }
-    return Work(_identity("filter", _named("filter", settings.filter), inputs), compute)
+    return Work(identity("filter", named("filter", settings.filter), inputs), compute)
 
 
 @stage_task
 def embed(rows: Artifact, published: Path | None, settings: Settings) -> Work:
+    train_tokens = rows.folder / "train.parquet"
+
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
         from lgda_core.vectors.embed import embed_words
 
-        train_tokens = rows.folder / "train.parquet"
         return embed_words(train_tokens, settings.embed, published, out, scratch, progress)
 
+    def compute_vocabulary(out: Path, scratch: Path, progress: Progress) -> Report:
+        from lgda_core.vectors.embed import list_words
+
+        return list_words(train_tokens, settings.embed, out)
+
     inputs = {"training texts": rows.digests["train.parquet"]}
-    without = ["vectors"]
+    of_word2vec = identity("embed", named("embed", settings.embed, ["vectors"]), inputs)
+    of_words = named("embed", settings.embed, ["vectors", "dim", "epochs", "workers"])
+    if "network" not in parts_of(settings):
+        without_vectors = identity("embed", of_words | {"embed.vectors": "none"}, inputs)
+        return Work(without_vectors, compute_vocabulary, as_good=of_word2vec)
     if published:
-        inputs["published vectors"] = vectors_digest(published)
-        without += ["dim", "epochs", "workers"]
-    return Work(_identity("embed", _named("embed", settings.embed, without), inputs), compute)
+        inputs = inputs | {"published vectors": vectors_digest(published)}
+        return Work(identity("embed", of_words, inputs), compute)
+    return Work(of_word2vec, compute)
 
 
 @stage_task
@@ -118,55 +140,8 @@ def describe(
     }
     if own:
         inputs["your descriptions"] = value_digest(own)
-    named = _named("describe", settings.describe, without=["file"])
-    return Work(_identity("describe", named, inputs), compute)
-
-
-@stage_task
-def train(
-    data: Artifact,
-    rows: Artifact,
-    words: Artifact,
-    descriptions: Artifact,
-    tokenizer: Tokenizer,
-    settings: Settings,
-    device: str,
-) -> Work:
-    train_labels = labels_of(data, rows, "train")
-    validation_labels = labels_of(data, rows, "validation")
-
-    def compute(out: Path, scratch: Path, progress: Progress) -> Report:
-        from lgda_core.training.hardware import choose_device
-        from lgda_core.training.train import TrainingData, train_model
-
-        training_data = TrainingData(
-            train_tokens=rows.folder / "train.parquet",
-            train_labels=train_labels,
-            validation_tokens=rows.folder / "validation.parquet",
-            validation_labels=validation_labels,
-            vocabulary=words.folder / "vocabulary.parquet",
-            vectors=words.folder / "vectors.safetensors",
-            descriptions=descriptions.folder / "descriptions.parquet",
-            tokenizer_identity=tokenizer.identity,
-        )
-        return train_model(training_data, settings, choose_device(device), out, scratch, progress)
-
-    inputs = {
-        "training texts": rows.digests["train.parquet"],
-        "labels": value_digest(train_labels),
-        "validation texts": rows.digests["validation.parquet"],
-        "validation labels": value_digest(validation_labels),
-        "word vectors": value_digest(words.digests),
-        "descriptions": descriptions.digests["descriptions.parquet"],
-    }
-    named = {
-        **_named("model", settings.model),
-        **_named("train", settings.train),
-        # The model folder keeps these, to read new texts as it read its own.
-        **_tokenizer_settings(tokenizer),
-        "read.text": settings.read.text,
-    }
-    return Work(_identity("train", named, inputs), compute)
+    key_settings = named("describe", settings.describe, without=["file"])
+    return Work(identity("describe", key_settings, inputs), compute)
 
 
 @stage_task
@@ -177,15 +152,19 @@ def evaluate(data: Artifact, rows: Artifact, model: Artifact, device: str) -> Wo
         from lgda_core.evaluation.evaluate import evaluate_model
         from lgda_core.prediction.classifier import Classifier
 
-        classifier = Classifier(model.folder / "model", device)
-        return evaluate_model(classifier, rows.folder / "test.parquet", labelling, out, progress)
+        classifier, beside = Classifier(model.folder / "model", device), model.folder / "linear"
+        linear = Classifier(beside, device) if beside.exists() else None
+        test = open_split(data, rows, "test", labelling)
+        return evaluate_model(classifier, linear, test, out, progress)
 
     inputs = {
         "the model": value_digest(model.digests),
         "test texts": rows.digests["test.parquet"],
         "test labels": value_digest(labelling),
     }
-    return Work(_identity("evaluate", {}, inputs), compute)
+    if "pretrained" in model.report["used"]:
+        inputs["test texts as typed"] = texts_digest(data, rows, "test")
+    return Work(identity("evaluate", {}, inputs), compute)
 
 
 def labels_of(data: Artifact, rows: Artifact, split: str) -> Labelling:
@@ -194,14 +173,30 @@ def labels_of(data: Artifact, rows: Artifact, split: str) -> Labelling:
     return read_labelling(data.folder / "labels.parquet", numbers)
 
 
-def _identity(stage: str, settings: dict[str, Any], inputs: dict[str, str]) -> Identity:
+def open_split(data: Artifact, rows: Artifact, split: str, labels: Labelling) -> "Split":
+    from lgda_core.training.data import Split
+
+    numbers = rows_of(rows.folder / "rows.parquet", split)
+    return Split(rows.folder / f"{split}.parquet", labels, data.folder / "texts.parquet", numbers)
+
+
+def texts_digest(data: Artifact, rows: Artifact, split: str) -> str:
+    """A pretrained encoder sees what our tokens leave out, such as capitals."""
+    numbers, digest = rows_of(rows.folder / "rows.parquet", split), hashlib.sha256()
+    for piece in chosen_pieces(data.folder / "texts.parquet", "text", numbers):
+        for text in piece.to_pylist():
+            digest.update(json.dumps(text).encode())
+    return digest.hexdigest()
+
+
+def identity(stage: str, settings: dict[str, Any], inputs: dict[str, str]) -> Identity:
     return Identity(stage, VERSIONS[stage], settings, inputs)
 
 
-def _named(section: str, settings: Any, without: Collection[str] = ()) -> dict[str, Any]:
+def named(section: str, settings: Any, without: Collection[str] = ()) -> dict[str, Any]:
     values = asdict(settings)
     return {f"{section}.{name}": values[name] for name in values if name not in without}
 
 
-def _tokenizer_settings(tokenizer: Tokenizer) -> dict[str, str]:
+def tokenizer_settings(tokenizer: Tokenizer) -> dict[str, str]:
     return {f"tokenizer {name}": value for name, value in tokenizer.identity.items()}

@@ -28,7 +28,7 @@ _LONGEST_RUN_NAME = 200
 def log_run(workspace: Workspace, run: FinishedRun) -> str:
     """Give MLflow's id of the run."""
     with mlflow_client(workspace) as client:
-        experiment_id = _find_experiment(client, workspace, run.experiment)
+        experiment_id = find_experiment(client, workspace, run.experiment)
         started = round(run.started * 1000)
         created = client.create_run(experiment_id, started, _tags(run), run_name=name_run(run))
         run_id = created.info.run_id
@@ -43,18 +43,18 @@ def log_run(workspace: Workspace, run: FinishedRun) -> str:
 
 
 def name_run(run: FinishedRun) -> str:
-    """The model and the recipe, then whatever the user chose: `lgda default describe.k=30`."""
-    values = flatten(asdict(run.settings))
-    words = [run.settings.model.name, run.recipe]
-    for name in run.chosen:
+    """The model and the recipe, then whatever the user chose: `auto default describe.k=30`."""
+    values = flatten(asdict(run.plan.settings))
+    words = [run.plan.settings.model.name, run.plan.recipe]
+    for name in run.plan.choices:
         if name != "model.name":
             words.append(f"{name}={Path(_as_parameter(values[name])).name}")
     if "evaluate" not in run.outcomes:
-        words.append(f"until {list(run.outcomes)[-1]}")
+        words.append(f"until {list(run.stages)[-1]}")
     return " ".join(words)[:_LONGEST_RUN_NAME]
 
 
-def _find_experiment(client: MlflowClient, workspace: Workspace, name: str) -> str:
+def find_experiment(client: MlflowClient, workspace: Workspace, name: str) -> str:
     experiment = client.get_experiment_by_name(name)
     if experiment is None:
         # A tracking server has its own place for artifacts; a database has none.
@@ -68,10 +68,10 @@ def _find_experiment(client: MlflowClient, workspace: Workspace, name: str) -> s
         except MlflowException as error:
             if error.error_code != "RESOURCE_ALREADY_EXISTS":
                 raise
-            return _find_experiment(client, workspace, name)
+            return find_experiment(client, workspace, name)
     if experiment.lifecycle_stage == LifecycleStage.DELETED:
         # A deleted experiment keeps its name, and restoring it would bring back its runs.
-        return _find_experiment(client, workspace, f"{name}+")
+        return find_experiment(client, workspace, f"{name}+")
     return experiment.experiment_id
 
 
@@ -82,21 +82,25 @@ def _tags(run: FinishedRun) -> dict[str, str]:
         "mlflow.source.name": "lgda run",
         "mlflow.source.type": "LOCAL",
     }
-    for stage, outcome in run.outcomes.items():
+    for stage, outcome in run.stages.items():
         tags[f"stage.{stage}"] = f"ran: {outcome.reason}" if outcome.reason else "cached"
-    if device := run.report("train").get("device"):
-        tags["device"] = device
+    training = run.report("train")
+    for part in training.get("parts", {}).values():
+        if "device" in part:
+            tags["device"] = part["device"]
+    if choice := training.get("choice"):
+        tags["choice"] = choice["reason"]
     return tags
 
 
 def _parameters(run: FinishedRun) -> list[Param]:
     data = run.report("read")
     values = {
-        "recipe": run.recipe,
+        "recipe": run.plan.recipe,
         "data.digest": data["fingerprint"][:_DIGEST_LENGTH],
         "data.task": data["task"],
         "data.labels": len(data["labels"]),
-        **flatten(asdict(run.settings)),
+        **flatten(asdict(run.plan.settings)),
     }
     return [Param(name, _as_parameter(value)) for name, value in values.items()]
 

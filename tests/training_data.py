@@ -1,6 +1,7 @@
 """Inputs for the train stage, made with no more libraries than training itself needs."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,13 +11,15 @@ from safetensors.numpy import save_file
 
 from lgda_core.descriptions.table import write_descriptions
 from lgda_core.models.network import build_network
-from lgda_core.models.presets import PRESETS
+from lgda_core.models.presets import PRESETS, parts_of
+from lgda_core.selection.assemble import assemble_model
 from lgda_core.settings.schema import Settings, TokenizeSettings
 from lgda_core.text.tokenizer import open_tokenizer
 from lgda_core.text.vocabulary import Vocabulary
+from lgda_core.training.data import Split, TrainingData
 from lgda_core.training.examples import EncodedTexts, Targets
+from lgda_core.training.parts import train_network
 from lgda_core.training.step import Step
-from lgda_core.training.train import TrainingData, train_model
 from tests.corpus import MARKS, QUICK, TAG_MARKS, planted_rows, tagged_rows
 
 
@@ -31,13 +34,16 @@ def quick_settings(model, changes=None):
 
 def make_training_data(folder, model, rows=None):
     folder.mkdir(parents=True, exist_ok=True)
-    rows = rows or (planted_rows(240) if model == "lgda" else tagged_rows(240))
-    labels = {}
-    for split in ("train", "validation"):
-        chosen = [row for row in rows if row["split"] == split]
+    rows = rows or (tagged_rows(240) if model == "msapa" else planted_rows(240))
+    pq.write_table(pa.table({"text": [row["text"] for row in rows]}), folder / "texts.parquet")
+
+    def write_split(split):
+        numbers = np.flatnonzero([row["split"] == split for row in rows])
+        chosen = [rows[number] for number in numbers]
         tokens = pa.table({"tokens": [row["text"].split() for row in chosen]})
         pq.write_table(tokens, folder / f"{split}.parquet")
-        labels[split] = [row["tags"] if "tags" in row else [row["label"]] for row in chosen]
+        labels = [row["tags"] if "tags" in row else [row["label"]] for row in chosen]
+        return Split(folder / f"{split}.parquet", labels, folder / "texts.parquet", numbers)
 
     vocabulary = Vocabulary(sorted({word for row in rows for word in row["text"].split()}))
     vocabulary.save(folder / "vocabulary.parquet")
@@ -47,10 +53,9 @@ def make_training_data(folder, model, rows=None):
     descriptions = {label: [(word, None) for word in words] for label, words in marks.items()}
     write_descriptions(descriptions, folder / "descriptions.parquet")
     return TrainingData(
-        train_tokens=folder / "train.parquet",
-        train_labels=labels["train"],
-        validation_tokens=folder / "validation.parquet",
-        validation_labels=labels["validation"],
+        task="multi" if "tags" in rows[0] else "single",
+        train=write_split("train"),
+        validation=write_split("validation"),
         vocabulary=folder / "vocabulary.parquet",
         vectors=folder / "vectors.safetensors",
         descriptions=folder / "descriptions.parquet",
@@ -59,21 +64,37 @@ def make_training_data(folder, model, rows=None):
 
 
 def train_in(folder, model, device, changes=None, rows=None, **options):
-    """Train into folder/model, and give the stage's report."""
+    """Train into folder/model. Give the stage's report, with that of its last part."""
     data = make_training_data(folder / "data", model, rows)
-    (folder / "scratch").mkdir(exist_ok=True)
-    settings = quick_settings(model, changes)
-    return train_model(data, settings, device, folder, folder / "scratch", **options)
+    settings, scratch = quick_settings(model, changes), folder / "scratch"
+    parts = {name: folder / "parts" / name for name in parts_of(settings)}
+    for name, out in parts.items():
+        for needed in (out, scratch / name):
+            needed.mkdir(parents=True, exist_ok=True)
+        if name == "linear":
+            from lgda_core.classical.linear import train_linear
+
+            report = train_linear(data, out, scratch / name)
+        else:
+            encoder = Path(settings.encoder.name) if name == "pretrained" else None
+            report = train_network(
+                data, settings, device, out, scratch / name, encoder=encoder, **options
+            )
+    return report | assemble_model(data, settings, parts, folder)
 
 
-def make_step(model, device, *, precision="float32", hidden=8, rows=24, longest=12):
+def make_step(model, device, *, precision="float32", hidden=8, rows=24, longest=12, adversarial=0):
     """A step on random texts, without dropout, so that equal arguments give equal gradients."""
     generator = np.random.default_rng(0)
     texts = [generator.integers(2, 30, generator.integers(1, longest + 1)) for _ in range(rows)]
     labels = ["a", "b", "c"]
     targets = Targets([[labels[row % 3]] for row in range(rows)], labels, device)
     changes = {f"model.{kind}dropout": 0 for kind in ("", "word_", "embedding_")}
-    changes |= {"model.hidden": hidden, "train.precision": precision}
+    changes |= {
+        "model.hidden": hidden,
+        "train.precision": precision,
+        "train.adversarial": adversarial,
+    }
     settings = quick_settings(model, changes)
     torch.manual_seed(0)
     network = build_network(settings.model, torch.randn(30, 16), [[2], [3, 4], [5]], [0.3] * 3)

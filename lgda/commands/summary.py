@@ -9,15 +9,19 @@ from pathlib import Path
 from typing import Any
 
 from lgda_core.descriptions.table import read_description_words
+from lgda_core.settings.aims import RATING_METRICS
 
 _MOST_LABELS = 12
 _FIRST_WORDS = 8
+_GUESSING = "guessing the commonest"
 
 
 def summarise(facts: dict[str, Any], data: str, workspace: str | None) -> str:
     parts = [
         _rows(facts),
+        _choice(facts),
         _scores(facts),
+        _confidence(facts),
         _descriptions(facts),
         _next_steps(facts, data, workspace),
     ]
@@ -39,16 +43,47 @@ def _rows(facts: dict[str, Any]) -> Iterator[str]:
         )
 
 
+def _choice(facts: dict[str, Any]) -> Iterator[str]:
+    if "choice" not in facts:
+        return
+    for name, sized in facts.get("sized", {}).items():
+        yield f"Set {name} to {sized['value']}: {sized['why']}."
+    metric = facts["validation"]["metric"]
+    yield f"{'On the validation rows':<34}{metric:>20}{'log loss':>10}"
+    for candidate in facts["choice"]["candidates"]:
+        score = format(candidate["score"], metric_style(metric))
+        yield f"  {' + '.join(candidate['parts']):<32}{score:>20}{candidate['loss']:>10.3f}"
+    yield facts["choice"]["reason"]
+
+
 def _scores(facts: dict[str, Any]) -> Iterator[str]:
     if "metrics" not in facts:
         return
-    yield f"{'On the test rows':<22}{'model':>7}   {'95% interval':<17}guessing the commonest"
+    linear = facts.get("linear")
+    beside = f"{'linear':>6}   " if linear else ""
+    yield f"{'On the test rows':<22}{'model':>7}   {'95% interval':<17}{beside}{_GUESSING}"
     for name, value in {**facts["metrics"], **facts.get("rating_metrics", {})}.items():
-        style = ".1%" if name in facts["metrics"] else "z.3f"
+        style = metric_style(name)
         low, high = facts["intervals"][name]
         interval = f"{low:{style}} to {high:{style}}"
         ours, guessing = format(value, style), format(facts["guessing"][name], style)
-        yield f"  {name:<20}{ours:>7}   {interval:<17}{guessing:>6}"
+        beside = f"{format(linear[name], style):>6}   " if linear else ""
+        yield f"  {name:<20}{ours:>7}   {interval:<17}{beside}{guessing:>6}"
+
+
+def metric_style(metric: str) -> str:
+    return "z.3f" if metric in RATING_METRICS else ".1%"
+
+
+def _confidence(facts: dict[str, Any]) -> Iterator[str]:
+    if "acceptance" not in facts:
+        return
+    yield f"Calibration error of the confidence: {facts['calibration_error']['confidence']:.3f}"
+    for trial in facts["acceptance"]:
+        result = "no test row"
+        if trial["accepted"]:
+            result = f"{trial['accepted']:.1%} of the test rows, {trial['precision']:.1%} rightly"
+        yield f"  --precision {trial['promised']:.2f} accepts {result}"
 
 
 def _descriptions(facts: dict[str, Any]) -> Iterator[str]:
@@ -65,28 +100,28 @@ def _descriptions(facts: dict[str, Any]) -> Iterator[str]:
 
 
 def _next_steps(facts: dict[str, Any], data: str, workspace: str | None) -> Iterator[str]:
-    program = _program()
+    program = program_name()
     if "descriptions" in facts:
-        yield f"Descriptions: {_short(facts['descriptions'])}"
+        yield f"Descriptions: {short_path(facts['descriptions'])}"
     if "model" in facts:
-        yield f"Model:        {_short(facts['model'])}"
+        yield f"Model:        {short_path(facts['model'])}"
     yield f"MLflow run:   {facts['run_id']}"
     yield "\nNext"
     if "model" in facts:
-        predict = ["predict", _short(facts["model"]), data, "--out", "predictions.csv"]
+        predict = ["predict", short_path(facts["model"]), data, "--out", "predictions.csv"]
         yield f"  {shlex.join([program, *predict])}"
     yield f"  {shlex.join([program, 'ui', *(['--workspace', workspace] if workspace else [])])}"
 
 
-def _program() -> str:
+def program_name() -> str:
     """How to call us from the user's shell, where the environment may not be activated."""
     beside_python = Path(sys.executable).with_name("lgda")
     if shutil.which("lgda") or not beside_python.exists():
         return "lgda"
-    return _short(str(beside_python))
+    return short_path(str(beside_python))
 
 
-def _short(path: str) -> str:
+def short_path(path: str) -> str:
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
 
 

@@ -1,5 +1,6 @@
 """The evaluate stage: score a model on the test rows."""
 
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,77 +10,103 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lgda_core.evaluation.metrics import Outcomes
-from lgda_core.evaluation.pictures import draw_confusion, draw_label_scores
-from lgda_core.labels import Labelling, as_number, count_labels, indicate
+from lgda_core.evaluation.pictures import draw_confusion, draw_label_scores, draw_reliability
+from lgda_core.evaluation.reliability import calibration_error, reliability, try_promises
+from lgda_core.labels import as_ratings, count_labels, indicate
 from lgda_core.parquet import column_pieces
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.progress import Progress, unwatched
+from lgda_core.training.data import Split
 
-_HIGHEST_RATING = 10
+# Most tags are next to impossible for any one text, and would hide the error of the others.
+_LEAST_TAG_PROBABILITY = 0.05
+
+
+class _Examiner:
+    """The test rows' labels, of which some may be unknown to the model."""
+
+    def __init__(self, classifier: Classifier, test: Split) -> None:
+        self._task = classifier.task
+        self.unseen = [each for each in count_labels(test.labels) if each not in classifier.labels]
+        self.labels = classifier.labels + self.unseen
+        self.truth = indicate(test.labels, self.labels)
+
+    def mark(self, chosen: np.ndarray, scores: np.ndarray) -> Outcomes:
+        widened = np.pad(chosen, ((0, 0), (0, len(self.unseen))))
+        return Outcomes(self._task, self.truth, widened, scores, as_ratings(self.labels))
 
 
 def evaluate_model(
     classifier: Classifier,
-    test_tokens: Path,
-    labelling: Labelling,
+    linear: Classifier | None,
+    test: Split,
     out: Path,
     progress: Progress = unwatched,
 ) -> dict[str, Any]:
-    """Write predictions.parquet, labels.parquet with each label's scores, and a picture."""
-    probabilities = _score(classifier, test_tokens, len(labelling), progress)
-    unseen = [label for label in count_labels(labelling) if label not in classifier.labels]
-    labels = classifier.labels + unseen
-    truth, ratings = indicate(labelling, labels), _ratings(labels)
-
-    def judge(chosen: np.ndarray, scores: np.ndarray) -> Outcomes:
-        widened = np.pad(chosen, ((0, 0), (0, len(unseen))))
-        return Outcomes(classifier.task, truth, widened, scores, ratings)
-
-    outcomes = judge(classifier.card.decision.choose(probabilities), probabilities)
+    """Write predictions.parquet, labels.parquet with each label's scores, and two pictures."""
+    examiner, probabilities = _Examiner(classifier, test), score_split(classifier, test, progress)
+    outcomes = examiner.mark(classifier.card.decision.choose(probabilities), probabilities)
     label_counts = np.array(list(classifier.card.label_counts.values()))
     is_commonest = np.arange(len(label_counts)) == label_counts.argmax()
-    guessing = judge(
+    guessing = examiner.mark(
         np.broadcast_to(is_commonest, probabilities.shape),
         np.broadcast_to(label_counts, probabilities.shape),
     )
 
-    _write_predictions(classifier, test_tokens, labelling, probabilities, out)
-    per_label = outcomes.per_label()
+    _write_predictions(classifier, test, probabilities, out)
+    labels, per_label = examiner.labels, outcomes.per_label()
     pq.write_table(pa.table({"label": labels, **per_label}), out / "labels.parquet")
     if classifier.task == "single":
         draw_confusion(outcomes.truth.T @ outcomes.chosen, labels, out / "confusion.png")
     else:
         draw_label_scores(per_label, labels, out / "label_scores.png")
-    return {
+    report = {
         "metrics": outcomes.metrics(),
         "intervals": outcomes.intervals(),
         "guessing": guessing.metrics(),
         "commonest_label": labels[label_counts.argmax()],
-        "warnings": [_unseen_warning(unseen)] if unseen else [],
+        "warnings": [_unseen_warning(examiner.unseen)] if examiner.unseen else [],
+        **_check_confidence(classifier, probabilities, outcomes, out),
     }
+    if linear:
+        scores = score_split(linear, test)
+        report["linear"] = examiner.mark(linear.card.decision.choose(scores), scores).metrics()
+    return report
 
 
-def _score(classifier: Classifier, tokens: Path, total: int, progress: Progress) -> np.ndarray:
+def score_split(classifier: Classifier, split: Split, progress: Progress = unwatched) -> np.ndarray:
+    texts = (text for piece in split.texts() for text in piece.to_pylist())
     parts = []
-    for piece in column_pieces(tokens, "tokens"):
-        parts.append(classifier.score_tokens(piece.to_pylist()))
-        progress(sum(map(len, parts)), total, "")
+    for tokens in column_pieces(split.tokens, "tokens"):
+        parts.append(classifier.score(list(islice(texts, len(tokens))), tokens.to_pylist()))
+        progress(sum(map(len, parts)), len(split.labels), "")
     return np.concatenate(parts)
 
 
-def _ratings(labels: list[str]) -> np.ndarray | None:
-    """The labels' values, if they are three or more numbers on a scale that ends by 10."""
-    values = np.array([as_number(label) for label in labels])
-    return values if len(values) > 2 and abs(values).max() <= _HIGHEST_RATING else None
+def _check_confidence(
+    classifier: Classifier, probabilities: np.ndarray, outcomes: Outcomes, out: Path
+) -> dict[str, Any]:
+    confidence = classifier.card.decision.confidence(probabilities)
+    is_right = (outcomes.chosen == outcomes.truth).all(axis=1)
+    curves = {"confidence": reliability(confidence, is_right)}
+    considered = probabilities >= _LEAST_TAG_PROBABILITY
+    if classifier.task == "multi" and considered.any():
+        truth = outcomes.truth[:, : len(classifier.labels)]
+        curves["tags"] = reliability(probabilities[considered], truth[considered])
+    errors = {name: calibration_error(bins) for name, bins in curves.items()}
+    draw_reliability(curves, errors, out / "reliability.png")
+    assert classifier.card.acceptance
+    promises = try_promises(classifier.card.acceptance, confidence, is_right)
+    return {"calibration_error": errors, "acceptance": promises}
 
 
 def _write_predictions(
-    classifier: Classifier, tokens: Path, labelling: Labelling, probabilities: np.ndarray, out: Path
+    classifier: Classifier, test: Split, probabilities: np.ndarray, out: Path
 ) -> None:
     texts = pa.chunked_array(
-        [pc.binary_join(piece, " ") for piece in column_pieces(tokens, "tokens")]
+        [pc.binary_join(piece, " ") for piece in column_pieces(test.tokens, "tokens")]
     )
-    truth = [row[0] for row in labelling] if classifier.task == "single" else labelling
+    truth = [row[0] for row in test.labels] if classifier.task == "single" else test.labels
     table = classifier.tabulate(probabilities)
     table = table.add_column(0, "tokens", texts).add_column(1, "truth", pa.array(truth))
     pq.write_table(table, out / "predictions.parquet")

@@ -11,10 +11,6 @@ _NDCG_AT = (3, 5)
 _RESAMPLES, _RESAMPLES_AT_ONCE = 1_000, 50
 
 
-def main_metric(task: Task) -> str:
-    return "macro_f1" if task == "single" else "ndcg_at_5"
-
-
 class Outcomes:
     """What was true and what was predicted, as boolean matrices (rows, labels).
 
@@ -43,17 +39,21 @@ class Outcomes:
 
     def intervals(self) -> dict[str, tuple[float, float]]:
         """Each metric's 95% interval, from resampling the rows."""
+        intervals = {}
+        for name, values in self.resampled().items():
+            low, high = np.quantile(values, [0.025, 0.975])
+            intervals[name] = (float(low), float(high))
+        return intervals
+
+    def resampled(self) -> dict[str, np.ndarray]:
+        """Each metric on resampled rows. Outcomes of the same rows get the same resamples."""
         generator, rows = np.random.default_rng(0), len(self.truth)
         rounds = []
         for _ in range(_RESAMPLES // _RESAMPLES_AT_ONCE):
             draws = generator.integers(rows, size=(_RESAMPLES_AT_ONCE, rows))
             weights = np.array([np.bincount(draw, minlength=rows) for draw in draws], np.float32)
             rounds.append(self._weighted_metrics(weights))
-        intervals = {}
-        for name in rounds[0]:
-            low, high = np.quantile([values[name] for values in rounds], [0.025, 0.975])
-            intervals[name] = (float(low), float(high))
-        return intervals
+        return {name: np.concatenate([each[name] for each in rounds]) for name in rounds[0]}
 
     def per_label(self) -> dict[str, np.ndarray]:
         hits, support, calls = self._tally(np.ones(len(self.truth), dtype=np.float32))

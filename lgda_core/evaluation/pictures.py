@@ -13,6 +13,7 @@ _MOST_LABELS = 30
 _LONGEST_NAME = 28
 # matplotlib's own font has no Chinese, Japanese or Korean; these are the systems' usual ones.
 _CJK_FONTS = ("Noto Sans CJK JP", "Noto Sans CJK SC", "PingFang SC", "Microsoft YaHei")
+_CURVE_NAMES = {"confidence": "Confidence in a prediction", "tags": "Probability of a tag"}
 
 
 def draw_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> None:
@@ -53,6 +54,27 @@ def draw_label_scores(scores: Mapping[str, np.ndarray], labels: Sequence[str], p
         axes.set_ylim(len(shown) - 0.4, -0.6)
         figure.legend(loc="outside lower center", ncols=3)
         _save(figure, path)
+
+
+def draw_reliability(
+    curves: Mapping[str, Mapping[str, np.ndarray]], errors: Mapping[str, float], path: Path
+) -> None:
+    figure = Figure(figsize=(6, 7), layout="constrained")
+    above, below = figure.subplots(2, sharex=True, height_ratios=[3, 1])
+    above.set(title="Reliability on the test rows", ylabel="Share that is right")
+    above.set(xlim=(0, 1), ylim=(-0.02, 1.02))
+    below.set(xlabel="Stated probability", ylabel="Share of cases")
+    above.plot([0, 1], [0, 1], "--", color="grey", label="Perfect calibration")
+    for name, bins in curves.items():
+        stated, observed, cases = bins["stated"], bins["observed"], bins["cases"]
+        # What chance alone would scatter a perfect model's points by, 19 times in 20.
+        scatter = 1.96 * np.sqrt(stated * (1 - stated) / cases)
+        legend = f"{_CURVE_NAMES[name]}: error {errors[name]:.3f}"
+        above.errorbar(stated, observed, scatter, marker="o", capsize=2, label=legend)
+        below.plot(stated, cases / cases.sum(), "o-")
+    above.legend(loc="upper left")
+    below.set_ylim(bottom=0)
+    _save(figure, path)
 
 
 def _style() -> dict[Any, Any]:

@@ -28,12 +28,10 @@ class Embedding(nn.Module):
         self.dropout = Dropout(dropout)
         self.word_dropout = word_dropout
         self.output_dim = vectors.shape[1]
-
-        rows = [torch.tensor(words or [UNKNOWN]) for words in descriptions]
-        ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PADDING)
-        weights = functional.normalize((ids != PADDING).float(), p=1, dim=1)
+        self.label_dim = self.output_dim
+        ids, weights = pad_descriptions(descriptions)
         self.register_buffer("description_ids", ids, persistent=False)
-        self.register_buffer("description_weights", weights.unsqueeze(-1), persistent=False)
+        self.register_buffer("description_weights", weights, persistent=False)
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """Give the texts' vectors (batch, tokens, dim) and the labels' (labels, dim)."""
@@ -47,3 +45,10 @@ class Embedding(nn.Module):
         words = words.view(*self.description_ids.shape, -1)
         label_vectors = (words * self.description_weights).sum(dim=1)
         return self.dropout(tokens.view(*ids.shape, -1)), label_vectors
+
+
+def pad_descriptions(descriptions: Sequence[Sequence[int]]) -> tuple[Tensor, Tensor]:
+    """Give the ids (labels, words), and the weights (labels, words, 1) that take their mean."""
+    rows = [torch.tensor(words or [UNKNOWN]) for words in descriptions]
+    ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=PADDING)
+    return ids, functional.normalize((ids != PADDING).float(), p=1, dim=1).unsqueeze(-1)

@@ -9,6 +9,13 @@ from torch.nn import functional
 from lgda_core.models.recurrent import Bidirectional
 
 
+class AlreadyEncoded(nn.Module):
+    """Follows a pretrained transformer, which has read the context itself."""
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        return states
+
+
 class ResidualBiGRU(nn.Module):
     """LGDA's encoder: two BiGRU layers, whose outputs are mixed half and half."""
 

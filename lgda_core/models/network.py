@@ -1,15 +1,17 @@
 """The network of both papers, and the one builder that wires a preset's parts into it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from lgda_core.models.attention import DualAttention, Gate, LabelAttention, SelfAttention
 from lgda_core.models.embedding import Embedding
-from lgda_core.models.encoders import Convolutions, ResidualBiGRU
+from lgda_core.models.encoders import AlreadyEncoded, Convolutions, ResidualBiGRU
 from lgda_core.models.heads import PerLabelHead, PooledHead
 from lgda_core.models.presets import PRESETS, Encoder
+from lgda_core.models.pretrained import PretrainedEmbedding
 from lgda_core.models.recurrent import Bidirectional
 from lgda_core.settings.schema import ModelSettings
 from lgda_core.text.vocabulary import PADDING
@@ -19,7 +21,7 @@ class Network(nn.Module):
     def __init__(
         self,
         *,
-        embedding: Embedding,
+        embedding: Embedding | PretrainedEmbedding,
         encoders: Sequence[nn.Module],
         attentions: Sequence[DualAttention],
         fusion: Gate | None,
@@ -34,18 +36,24 @@ class Network(nn.Module):
         self.head = head
         self.dim = dim
         self.num_labels = len(embedding.description_ids)
+        self.is_pretrained = isinstance(embedding, PretrainedEmbedding)
 
     def bytes_per_text(self, tokens: int) -> int:
         """Roughly the memory that one text takes in a training step, which bounds batches."""
         states = 32 * tokens * self.dim
+        if isinstance(self.embedding, PretrainedEmbedding):
+            # A head is about 32 wide, and weighs every pair of tokens.
+            states = self.embedding.layers * (states // 2 + tokens**2 * self.dim // 16)
         attention_weights = 6 * tokens * self.num_labels * len(self.encoders)
         summaries = 8 * self.num_labels * self.dim * len(self.encoders)
         return 4 * (states + attention_weights + summaries)
 
     def forward(self, ids: Tensor) -> Tensor:
         """Map token ids (batch, tokens), padded at the end, to logits (batch, labels)."""
-        mask = ids != PADDING
         embedded, label_vectors = self.embedding(ids)
+        return self.classify(embedded, label_vectors, ids != PADDING)
+
+    def classify(self, embedded: Tensor, label_vectors: Tensor, mask: Tensor) -> Tensor:
         summaries = [
             attention(encoder(embedded, mask), mask, label_vectors)
             for encoder, attention in zip(self.encoders, self.attentions, strict=True)
@@ -59,21 +67,42 @@ def build_network(
     descriptions: Sequence[Sequence[int]],
     label_shares: Sequence[float],
 ) -> Network:
-    preset = PRESETS[settings.name]
-    dim, num_labels = 2 * settings.hidden, len(descriptions)
     embedding = Embedding(
         vectors=vectors,
         descriptions=descriptions,
         dropout=settings.embedding_dropout,
         word_dropout=settings.word_dropout,
     )
-    encoders = [_build_encoder(name, embedding.output_dim, settings) for name in preset.encoders]
+    names = PRESETS[settings.name].encoders
+    encoders = [_build_encoder(name, embedding.output_dim, settings) for name in names]
+    return _wire(settings, embedding, encoders, 2 * settings.hidden, label_shares)
+
+
+def build_on_pretrained(
+    settings: ModelSettings,
+    transformer: Any,
+    descriptions: Sequence[Sequence[int]],
+    label_shares: Sequence[float],
+) -> Network:
+    """The preset's attentions and head, with a transformer for its word vectors and encoders."""
+    embedding = PretrainedEmbedding(transformer=transformer, descriptions=descriptions)
+    return _wire(settings, embedding, [AlreadyEncoded()], embedding.output_dim, label_shares)
+
+
+def _wire(
+    settings: ModelSettings,
+    embedding: Embedding | PretrainedEmbedding,
+    encoders: Sequence[nn.Module],
+    dim: int,
+    label_shares: Sequence[float],
+) -> Network:
+    preset, num_labels = PRESETS[settings.name], len(label_shares)
     attentions = [
         DualAttention(
             own=SelfAttention(dim=dim, attention_dim=settings.attention, num_labels=num_labels),
             guided=LabelAttention(
                 dim=dim,
-                label_dim=embedding.output_dim,
+                label_dim=embedding.label_dim,
                 rectified=preset.rectified_queries,
                 softmax=settings.label_softmax,
             ),

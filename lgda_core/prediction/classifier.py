@@ -8,10 +8,13 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.folder import load_model
+from lgda_core.models import pretrained
+from lgda_core.prediction.folder import VOCABULARY, read_card
+from lgda_core.prediction.parts import load_parts
 from lgda_core.prediction.scoring import score_texts
 from lgda_core.settings.schema import MAX_TOKENS_READ
 from lgda_core.text.tokenizer import reopen_tokenizer
+from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.examples import EncodedTexts
 from lgda_core.training.hardware import choose_device
 
@@ -19,14 +22,19 @@ _TEXTS_AT_ONCE = 4_000
 
 
 class Classifier:
-    """What `lgda.load` gives. Public: labels, task, predict and predict_proba."""
+    """What `lgda.load` gives. Public: labels, task, predict, predict_proba and accept."""
 
     def __init__(self, folder: Path, device: str = "auto") -> None:
-        self.card, self.vocabulary, network = load_model(folder)
+        self.card = read_card(folder)
+        self.vocabulary = Vocabulary.load(folder / VOCABULARY)
         self.labels = list(self.card.label_counts)
         self.task = self.card.task
         self._device = choose_device(device)
-        self.network = network.to(self._device)
+        parts = load_parts(folder, self.card, self.vocabulary)
+        self.parts = {name: part.to(self._device) for name, part in parts.items()}
+        self.pieces = None
+        if "pretrained" in parts:
+            self.pieces = pretrained.Pieces(folder / pretrained.TOKENIZER)
         identity = self.card.tokenizer_identity
         self._tokenizer = reopen_tokenizer(self.card.tokenize, identity, device=device)
 
@@ -41,17 +49,38 @@ class Classifier:
         remaining = map(_as_text, texts)
         pieces = [np.empty((0, len(self.labels)))]
         while piece := list(islice(remaining, _TEXTS_AT_ONCE)):
-            pieces.append(self.score_tokens(self._tokenizer.tokenize(piece)))
+            pieces.append(self.score(piece, self._tokenizer.tokenize(piece)))
         return np.concatenate(pieces)
 
-    def predict_table(self, texts: Iterable[str | None]) -> pa.Table:
-        """Give the columns that `lgda predict` adds to its input."""
-        return self.tabulate(self.predict_proba(texts))
+    def accept(self, texts: Iterable[str | None], precision: float) -> list[bool]:
+        """Tell for each text whether its prediction can be taken unseen, at this precision."""
+        return self.predict_table(texts, precision)["accepted"].to_pylist()
 
-    def score_tokens(self, texts: Sequence[Sequence[str]]) -> np.ndarray:
-        ids = [self.vocabulary.encode(tokens[:MAX_TOKENS_READ]) for tokens in texts]
-        logits = score_texts(self.network, EncodedTexts.from_lists(ids, self._device))
-        return self.card.decision.probabilities(logits)
+    def predict_table(
+        self, texts: Iterable[str | None], precision: float | None = None
+    ) -> pa.Table:
+        """Give the columns that `lgda predict` adds to its input."""
+        if precision is None:
+            return self.tabulate(self.predict_proba(texts))
+        threshold = self.threshold(precision)
+        table = self.tabulate(self.predict_proba(texts))
+        return table.add_column(2, "accepted", [table["confidence"].to_numpy() >= threshold])
+
+    def threshold(self, precision: float) -> float:
+        if self.card.acceptance is None:
+            raise InputError(
+                "This model is from an lgda that set no thresholds for a precision. Train it again."
+            )
+        return self.card.acceptance.threshold(precision)
+
+    def score(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
+        """Give the probabilities of texts that are already tokenised."""
+        ids = [self.vocabulary.encode(text[:MAX_TOKENS_READ]) for text in tokens]
+        inputs = dict.fromkeys(self.parts, EncodedTexts.from_lists(ids, self._device))
+        if self.pieces:
+            inputs["pretrained"] = EncodedTexts.from_lists(self.pieces.encode(texts), self._device)
+        logits = {name: score_texts(part, inputs[name]) for name, part in self.parts.items()}
+        return self.card.blend.probabilities(logits, self.task)
 
     def decide(self, probabilities: np.ndarray) -> list[str] | list[list[str]]:
         chosen = self.card.decision.choose(probabilities)

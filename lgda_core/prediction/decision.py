@@ -1,4 +1,4 @@
-"""Decision rules: from a network's logits to probabilities, and from those to labels."""
+"""Decision rules: from probabilities to labels, and to the confidence in them."""
 
 from dataclasses import dataclass
 
@@ -6,23 +6,39 @@ import numpy as np
 
 from lgda_core.settings.schema import Task
 
+_TINY = 1e-12
 
-@dataclass(frozen=True)
-class LikeliestLabel:
-    # Added to the logits before the softmax, to give rare labels a fairer chance.
-    offsets: list[float]
 
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        shifted = logits + np.array(self.offsets)
-        odds = np.exp(shifted - shifted.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+class _OneLabel:
+    def worth(self, probabilities: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
 
     def choose(self, probabilities: np.ndarray) -> np.ndarray:
         """Give a boolean matrix (rows, labels)."""
-        return _top_label(probabilities)
+        return _top_label(self.worth(probabilities))
 
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities.max(axis=1)
+        return probabilities[self.choose(probabilities)]
+
+
+@dataclass(frozen=True)
+class WeightedLabel(_OneLabel):
+    """A right call of a label earns its gain, and any call pays its cost."""
+
+    gains: list[float]
+    costs: list[float]
+
+    def worth(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities * np.array(self.gains) - np.array(self.costs)
+
+
+@dataclass(frozen=True)
+class NearestRating(_OneLabel):
+    # (true rating, predicted rating)
+    payoffs: list[list[float]]
+
+    def worth(self, probabilities: np.ndarray) -> np.ndarray:
+        return probabilities @ np.array(self.payoffs)
 
 
 @dataclass(frozen=True)
@@ -30,9 +46,8 @@ class Thresholds:
     thresholds: list[float]
     # Where every validation text had a tag, a text that passes no threshold gets its likeliest.
     at_least_one: bool
-
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return np.exp(-np.logaddexp(0, -logits.astype(np.float64)))
+    # Slope and intercept from `set_logits` to the log-odds that a whole set of tags is right.
+    set_calibration: list[float] | None = None
 
     def choose(self, probabilities: np.ndarray) -> np.ndarray:
         """Give a boolean matrix (rows, labels)."""
@@ -42,18 +57,39 @@ class Thresholds:
         return chosen
 
     def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        """The probability of the least certain of a text's decisions, for or against a label."""
-        return np.where(self.choose(probabilities), probabilities, 1 - probabilities).min(axis=1)
+        """The chance that the whole set is right or, uncalibrated, its least certain decision."""
+        if self.set_calibration is None:
+            return self._certainties(probabilities).min(axis=1)
+        slope, intercept = self.set_calibration
+        return sigmoid(slope * self.set_logits(probabilities) + intercept)
+
+    def set_logits(self, probabilities: np.ndarray) -> np.ndarray:
+        """The log-odds that every decision is right, if the labels were independent."""
+        all_right = self._certainties(probabilities).prod(axis=1).clip(_TINY, 1 - _TINY)
+        return np.log(all_right / (1 - all_right))
+
+    def _certainties(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.where(self.choose(probabilities), probabilities, 1 - probabilities)
 
 
-Decision = LikeliestLabel | Thresholds
+Decision = WeightedLabel | NearestRating | Thresholds
 
 
 def plain_decision(task: Task, num_labels: int) -> Decision:
     if task == "single":
-        return LikeliestLabel(offsets=[0.0] * num_labels)
+        return WeightedLabel(gains=[1.0] * num_labels, costs=[0.0] * num_labels)
     return Thresholds(thresholds=[0.5] * num_labels, at_least_one=False)
 
 
-def _top_label(probabilities: np.ndarray) -> np.ndarray:
-    return probabilities.argmax(axis=1, keepdims=True) == np.arange(probabilities.shape[1])
+def parse_decision(fields: dict) -> Decision:
+    if "thresholds" in fields:
+        return Thresholds(**fields)
+    return NearestRating(**fields) if "payoffs" in fields else WeightedLabel(**fields)
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -logits))
+
+
+def _top_label(scores: np.ndarray) -> np.ndarray:
+    return scores.argmax(axis=1, keepdims=True) == np.arange(scores.shape[1])

@@ -2,23 +2,24 @@
 
 import json
 import shutil
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors.torch import load_file, save
+from safetensors.torch import save
+from torch import Tensor
 
-from lgda_core.descriptions.table import read_description_words
 from lgda_core.digests import file_digest, value_digest
 from lgda_core.errors import InputError
-from lgda_core.models.network import Network, build_network
-from lgda_core.models.presets import PRESETS
-from lgda_core.prediction.decision import Decision, LikeliestLabel, Thresholds
+from lgda_core.models import pretrained
+from lgda_core.models.presets import MODEL_NAMES, PRESETS
+from lgda_core.prediction.acceptance import Acceptance
+from lgda_core.prediction.blend import Blend
+from lgda_core.prediction.decision import Decision, parse_decision, plain_decision
 from lgda_core.settings.schema import ModelSettings, Task, TokenizeSettings
-from lgda_core.text.vocabulary import Vocabulary
 
-MODEL_FORMAT = 1
+MODEL_FORMAT = 2
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.parquet"
@@ -27,6 +28,7 @@ DESCRIPTIONS = "descriptions.parquet"
 
 @dataclass(frozen=True)
 class ModelCard:
+    task: Task
     label_counts: dict[str, int]
     training_rows: int
     # The columns that the user named for training, if any.
@@ -34,46 +36,31 @@ class ModelCard:
     model: ModelSettings
     tokenize: TokenizeSettings
     tokenizer_identity: dict[str, str]
+    # Its weights name the model's parts.
+    blend: Blend
     decision: Decision
-
-    @property
-    def task(self) -> Task:
-        return PRESETS[self.model.name].task
+    # None in a model of format 1.
+    acceptance: Acceptance | None
 
 
 def save_model(
-    folder: Path, card: ModelCard, network: Network, vocabulary: Path, descriptions: Path
+    folder: Path, card: ModelCard, weights: Mapping[str, Tensor], files: Iterable[Path]
 ) -> None:
+    """Each weight's name starts with its part's and a slash. `files` are copied in."""
     folder.mkdir()
-    (folder / WEIGHTS).write_bytes(save(network.state_dict()))
-    shutil.copyfile(vocabulary, folder / VOCABULARY)
-    shutil.copyfile(descriptions, folder / DESCRIPTIONS)
+    (folder / WEIGHTS).write_bytes(save(dict(weights)))
+    for path in files:
+        shutil.copyfile(path, folder / path.name)
     # As pairs, since JSON tools are free to reorder an object and the labels' order matters.
     fields = asdict(card) | {"label_counts": list(card.label_counts.items())}
-    checksums = {name: file_digest(folder / name) for name in (WEIGHTS, VOCABULARY, DESCRIPTIONS)}
+    checksums = {name: file_digest(folder / name) for name in _files_of(card)}
     checksums[CARD] = value_digest(fields)
     document = {"format": MODEL_FORMAT, "card": fields, "sha256": checksums}
     (folder / CARD).write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
-def load_model(folder: Path) -> tuple[ModelCard, Vocabulary, Network]:
-    card = _parse_card(folder, _read_verified_fields(folder))
-    vocabulary = Vocabulary.load(folder / VOCABULARY)
-    words = read_description_words(folder / DESCRIPTIONS)
-    weights = load_file(folder / WEIGHTS)
-    # Building draws starting weights, which should not disturb the caller's random numbers.
-    with torch.random.fork_rng(devices=[]):
-        network = build_network(
-            card.model,
-            vectors=weights["embedding.weight"],
-            descriptions=[vocabulary.known_ids(words.get(name, [])) for name in card.label_counts],
-            label_shares=[count / card.training_rows for count in card.label_counts.values()],
-        )
-    network.load_state_dict(weights)
-    return card, vocabulary, network.eval()
-
-
-def _read_verified_fields(folder: Path) -> dict[str, Any]:
+def read_card(folder: Path) -> ModelCard:
+    """Read the card, once every file has matched its checksum."""
     if not (folder / CARD).is_file():
         raise InputError(f"{folder} is not a model folder: it has no {CARD}.")
     try:
@@ -89,24 +76,42 @@ def _read_verified_fields(folder: Path) -> dict[str, Any]:
 
     if value_digest(fields) != checksums.get(CARD):
         raise _damaged(folder, f"{CARD} was changed after training")
-    for name in (WEIGHTS, VOCABULARY, DESCRIPTIONS):
+    if (name := fields["model"]["name"]) not in MODEL_NAMES:
+        raise InputError(f"The model in {folder} is a {name!r}, which needs a newer lgda.")
+    card = _parse_card(fields if "blend" in fields else _from_format_1(fields))
+    for name in _files_of(card):
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
         if file_digest(folder / name) != checksums.get(name):
             raise _damaged(folder, f"{name} was changed or cut short")
-    return fields
+    return card
 
 
-def _parse_card(folder: Path, fields: dict[str, Any]) -> ModelCard:
-    name = fields["model"]["name"]
-    if name not in PRESETS:
-        raise InputError(f"The model in {folder} is a {name!r}, which needs a newer lgda.")
-    rule = LikeliestLabel if PRESETS[name].task == "single" else Thresholds
+def _files_of(card: ModelCard) -> list[str]:
+    names = [WEIGHTS, VOCABULARY, DESCRIPTIONS]
+    if "pretrained" in card.blend.weights:
+        names += [pretrained.CONFIG, pretrained.TOKENIZER]
+    return names
+
+
+def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
+    """It held one network, and its rule for one label was a shift of the logits."""
+    task, labels = PRESETS[fields["model"]["name"]].task, len(fields["label_counts"])
+    decision, offsets = fields["decision"], [0.0] * labels
+    if task == "single":
+        decision, offsets = asdict(plain_decision(task, labels)), decision["offsets"]
+    blend = {"weights": {"network": 1.0}, "offsets": offsets}
+    return fields | {"task": task, "blend": blend, "decision": decision, "acceptance": None}
+
+
+def _parse_card(fields: dict[str, Any]) -> ModelCard:
     parsed: dict[str, Any] = {
         "label_counts": dict(fields["label_counts"]),
         "model": ModelSettings(**fields["model"]),
         "tokenize": TokenizeSettings(**fields["tokenize"]),
-        "decision": rule(**fields["decision"]),
+        "blend": Blend(**fields["blend"]),
+        "decision": parse_decision(fields["decision"]),
+        "acceptance": fields["acceptance"] and Acceptance(**fields["acceptance"]),
     }
     return ModelCard(**fields | parsed)
 

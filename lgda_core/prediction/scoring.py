@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 
+from lgda_core.models.linear import Linear
 from lgda_core.models.network import Network
 from lgda_core.training.examples import EncodedTexts
 
@@ -11,7 +12,7 @@ _BYTES_IN_BATCH = {"cpu": 2**27, "cuda": 2**29}
 
 
 @torch.inference_mode()
-def score_texts(network: Network, texts: EncodedTexts) -> np.ndarray:
+def score_texts(network: Network | Linear, texts: EncodedTexts) -> np.ndarray:
     """Give the logits (texts, labels), in float32 whatever the precision of training."""
     order = np.argsort(-texts.lengths, kind="stable")
     rows = torch.from_numpy(order).to(texts.device)

@@ -15,9 +15,13 @@ _BOTH_PAPERS = {
     "train.decision": "plain",
 }
 
+_BEST = {"encoder.name": "answerdotai/ModernBERT-base"}
+
 RECIPES: dict[tuple[Recipe, Task], dict[str, Any]] = {
     ("default", "single"): {},
     ("default", "multi"): {},
+    ("best", "single"): _BEST,
+    ("best", "multi"): _BEST,
     ("paper", "single"): {
         **_BOTH_PAPERS,
         "filter.min_tokens": 16,

@@ -10,10 +10,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, get_args
 
+import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from lgda_core.errors import InputError, suggestion
-from lgda_core.models.presets import choose_preset, require_known_model
+from lgda_core.models.presets import AUTO, require_fitting_model, require_known_model
+from lgda_core.settings.aims import choose_aim, require_known_aim
 from lgda_core.settings.recipes import RECIPES
 from lgda_core.settings.schema import Recipe, Settings, Task
 
@@ -59,25 +61,40 @@ def read_config(path: Path) -> dict[str, Any]:
     return flatten(sections)
 
 
+def write_config(path: Path, choices: Mapping[str, Any]) -> None:
+    """Write these choices, with their proper types, as a file that `read_config` reads."""
+    typed = flatten(asdict(_build(choices)))
+    document: dict[str, Any] = {"format": SETTINGS_FORMAT}
+    for full_name in choices:
+        section, name = full_name.split(".")
+        document.setdefault(section, {})[name] = typed[full_name]
+    path.write_text(tomli_w.dumps(document), encoding="utf-8")
+
+
 def check_choices(recipe: Recipe, choices: Mapping[str, Any]) -> Settings:
     """Refuse what is wrong whatever the task. Returns the choices over the bare defaults."""
     if recipe not in get_args(Recipe):
         raise InputError(f"There is no recipe {recipe!r}. {suggestion(recipe, get_args(Recipe))}")
     settings = _build(choices)
     require_known_model(settings.model.name)
+    require_known_aim(settings.train.optimize)
     return settings
 
 
 def resolve(recipe: Recipe, choices: Mapping[str, Any], task: Task) -> Settings:
-    """Lay the choices over the task's recipe, and name the model that `auto` stands for."""
+    """Lay the choices over the task's recipe, and name the aim."""
     settings = _build({**RECIPES[recipe, task], **choices})
-    model = replace(settings.model, name=choose_preset(settings.model.name, task))
+    model = settings.model
+    if recipe == "paper" and model.name == "auto":
+        model = replace(model, name=AUTO[task])
+    require_fitting_model(model.name, task)
+    train = replace(settings.train, optimize=choose_aim(settings.train.optimize, task))
     tokenize = settings.tokenize
     if tokenize.model_folder:
         # A saved model keeps this path, and may be opened from anywhere.
         folder = Path(tokenize.model_folder).expanduser().absolute()
         tokenize = replace(tokenize, model_folder=str(folder))
-    return replace(settings, model=model, tokenize=tokenize)
+    return replace(settings, model=model, train=train, tokenize=tokenize)
 
 
 def _build(choices: Mapping[str, Any]) -> Settings:
@@ -116,7 +133,8 @@ def _nearest_setting(full_name: str) -> str:
 
 
 def _check_together(settings: Settings) -> None:
-    for name, epochs in (("embed", settings.embed.epochs), ("train", settings.train.epochs)):
+    for name in ("embed", "encoder", "train"):
+        epochs = getattr(settings, name).epochs
         if epochs != "auto" and epochs < 1:
             raise InputError(f"{name}.epochs cannot be {epochs}. Give 1 or more, or auto.")
     limits = settings.filter

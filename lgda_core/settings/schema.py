@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 Task = Literal["single", "multi"]
 Epochs = int | Literal["auto"]
-Recipe = Literal["default", "paper"]
+Recipe = Literal["default", "best", "paper"]
 Stage = Literal["read", "tokenize", "filter", "embed", "describe", "train", "evaluate"]
 
 # A model reads this many tokens of a text, which bounds the time and memory of any one text.
@@ -41,7 +41,9 @@ class TokenizeSettings:
 class EmbedSettings:
     vectors: str = setting("word2vec", "`word2vec` to train them, or a file or name of vectors.")
     dim: int = setting(128, "Width of trained vectors; published ones keep theirs.", ge=4, le=4096)
-    vocabulary: int = setting(50_000, "How many of the commonest words to keep.", ge=1)
+    vocabulary: int = setting(
+        50_000, "How many of the commonest words to keep.", ge=1, le=2_000_000
+    )
     min_count: int = setting(2, "Words seen less often than this are unknown.", ge=1)
     epochs: Epochs = setting("auto", "Passes of word2vec; `auto` is 5 to 30, by the corpus's size.")
     workers: int = setting(1, "Threads of word2vec. With more, runs no longer repeat.", ge=1)
@@ -80,6 +82,13 @@ class ModelSettings:
 
 
 @dataclass(frozen=True)
+class EncoderSettings:
+    name: str = setting("", "A pretrained encoder: a Hugging Face name, or a folder.")
+    epochs: Epochs = setting("auto", "Its passes; `auto` is 2 to 20, for about 600 steps or more.")
+    learning_rate: float = setting(0, "Its highest rate; 0 takes 0.03 over its width.", ge=0)
+
+
+@dataclass(frozen=True)
 class TrainSettings:
     seed: int = setting(0, "Seed of the weights, the batches and dropout.", ge=0, lt=2**32)
     epochs: Epochs = setting("auto", "The most passes; `auto` is 3 to 30, by the corpus's size.")
@@ -93,6 +102,10 @@ class TrainSettings:
         0.3, "Centre the starting word vectors and give them this spread; 0 leaves them.", ge=0
     )
     average: bool = setting(True, "Keep a moving average of the weights, and use that.")
+    adversarial: float = setting(
+        0, "Also learn from each text's vectors moved this far the worst way; 0 for none.", ge=0
+    )
+    optimize: str = setting("auto", "The metric that selection and the decision rule aim at.")
     decision: Literal["tuned", "plain"] = setting(
         "tuned", "A decision rule `tuned` on the validation rows, or the `plain` one."
     )
@@ -109,6 +122,7 @@ class Settings:
     embed: EmbedSettings = EmbedSettings()
     describe: DescribeSettings = DescribeSettings()
     model: ModelSettings = ModelSettings()
+    encoder: EncoderSettings = EncoderSettings()
     train: TrainSettings = TrainSettings()
 
 

@@ -44,14 +44,16 @@ class Checkpoint:
             return None
 
         self._networks.load_state_dict(_under("network", tensors))
-        state = {
-            index: _under(f"optimizer/{index}", tensors)
-            for index in range(len(self._optimizer.param_groups[0]["params"]))
-        }
-        learning_rate = self._optimizer.param_groups[0]["lr"]
+        groups = self._optimizer.param_groups
+        count = sum(len(group["params"]) for group in groups)
+        saved = {index: _under(f"optimizer/{index}", tensors) for index in range(count)}
+        # A weight that never had a gradient has no state.
+        state = {index: values for index, values in saved.items() if values}
+        rates = [group["lr"] for group in groups]
         self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state})
-        # Loading copies the rate, and the step must keep the tensor that the trainer changes.
-        self._optimizer.param_groups[0]["lr"] = learning_rate
+        # Loading copies the rates, and a captured step must keep the tensors that it was given.
+        for group, rate in zip(self._optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate
         if f"random/{self._device.type}" in tensors:
             self._generator().set_state(tensors[f"random/{self._device.type}"])
         return record

@@ -33,7 +33,8 @@ class GraphedStep:
 
     def _run(self, rows: Tensor, width: int) -> None:
         shape = (len(rows), width)
-        if shape not in self._seen:
+        # A transformer's kernels are large, and its code may wait for the device.
+        if shape not in self._seen or self._step.network.is_pretrained:
             # cuDNN and Adam set themselves up on first use, which a capture does not allow.
             self._step(rows, width)
             self._seen.add(shape)

@@ -28,9 +28,8 @@ class EncodedTexts:
 
     @classmethod
     def from_lists(cls, texts: Sequence[Sequence[int]], device: torch.device) -> Self:
-        ids = np.fromiter(chain(*texts, [PADDING]), dtype=np.int32)
-        lengths = np.array([len(text) for text in texts], dtype=np.int64)
-        return cls(torch.from_numpy(ids), lengths, device)
+        ids, lengths = _flatten(texts)
+        return cls(torch.from_numpy(np.append(ids, np.int32(PADDING))), lengths, device)
 
     @classmethod
     def from_tokens(
@@ -41,11 +40,23 @@ class EncodedTexts:
         scratch: Path,
         device: torch.device,
     ) -> Self:
-        """Encode into the file `scratch` and map it, so that a corpus may exceed the memory."""
+        encoded = (vocabulary.encode_column(pc.list_slice(each, 0, max_tokens)) for each in pieces)
+        return cls._through_file(encoded, scratch, device)
+
+    @classmethod
+    def from_pieces(
+        cls, pieces: Iterable[Sequence[Sequence[int]]], scratch: Path, device: torch.device
+    ) -> Self:
+        return cls._through_file(map(_flatten, pieces), scratch, device)
+
+    @classmethod
+    def _through_file(
+        cls, pieces: Iterable[tuple[np.ndarray, np.ndarray]], scratch: Path, device: torch.device
+    ) -> Self:
+        """Write the ids to `scratch` and map it, so that a corpus may exceed the memory."""
         lengths = []
         with scratch.open("wb") as file:
-            for piece in pieces:
-                ids, piece_lengths = vocabulary.encode_column(pc.list_slice(piece, 0, max_tokens))
+            for ids, piece_lengths in pieces:
                 file.write(ids.astype(np.int32).tobytes())
                 lengths.append(piece_lengths)
             file.write(np.int32(PADDING).tobytes())
@@ -62,6 +73,11 @@ class EncodedTexts:
         ids = self._ids[(self._starts[rows, None] + positions) * is_token]
         filler = torch.where(positions == 0, UNKNOWN, PADDING)
         return torch.where(is_token, ids, filler)
+
+
+def _flatten(texts: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
+    ids = np.fromiter(chain(*texts), dtype=np.int32)
+    return ids, np.array([len(text) for text in texts], dtype=np.int64)
 
 
 class Targets:

@@ -13,6 +13,8 @@ _LEAST_SCORE_GAIN, _LEAST_LOSS_GAIN = 0.0005, 0.002
 @dataclass
 class Record:
     learning_rate: float
+    # Go by the validation loss alone, which is far steadier than a score.
+    by_loss: bool = False
     steps: int = 0
     checks: list[dict[str, float]] = field(default_factory=list)
     # The training loss since the last validation.
@@ -24,6 +26,8 @@ class Record:
 
     def best(self) -> dict[str, float]:
         """The validation with the best score; the loss decides between equals."""
+        if self.by_loss:
+            return self.lowest_loss()
         return max(self.checks, key=lambda check: (check["score"], -check["loss"]))
 
     def lowest_loss(self) -> dict[str, float]:
@@ -43,7 +47,7 @@ class Record:
     def _step_of_last_gain(self) -> float:
         step, score, loss = 0.0, -math.inf, math.inf
         for check in self.checks:
-            if check["score"] > score + _LEAST_SCORE_GAIN:
+            if not self.by_loss and check["score"] > score + _LEAST_SCORE_GAIN:
                 step, score = check["step"], check["score"]
             if check["loss"] < loss * (1 - _LEAST_LOSS_GAIN):
                 step, loss = check["step"], check["loss"]

@@ -7,11 +7,14 @@ from torch.nn import functional
 from lgda_core.errors import RunError
 from lgda_core.models.network import Network
 from lgda_core.settings.schema import Task, TrainSettings
+from lgda_core.text.vocabulary import PADDING
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.hardware import use_bfloat16
 
 # A batch that would need more than this is taken in several passes, with the same gradient.
 _BYTES_IN_PASS = {"cpu": 2**30, "cuda": 2**33}
+# Above a pretrained transformer, the new layers learn this many times as fast as it does.
+_NEW_LAYERS_SPEED = 10
 
 
 def loss_of(logits: Tensor, targets: Tensor, task: Task) -> Tensor:
@@ -36,15 +39,22 @@ class Step:
         self._targets = targets
         self._task = task
         self._clip = settings.clip
+        self._adversarial = settings.adversarial
         device = texts.device
         self._bfloat16 = use_bfloat16(settings.precision, device)
         self._bytes_in_pass = _BYTES_IN_PASS[device.type]
         # Tensors, so that a captured graph sees them change.
-        self.learning_rate = torch.tensor(settings.learning_rate, device=device)
         self.loss_sum = torch.zeros((), device=device)
-        self.optimizer = torch.optim.Adam(
-            self._parameters, self.learning_rate, fused=True, capturable=device.type == "cuda"
-        )
+        groups = [
+            {"params": weights, "speed": speed, "lr": torch.zeros((), device=device)}
+            for weights, speed in _speeds(network)
+        ]
+        self.optimizer = torch.optim.Adam(groups, fused=True, capturable=device.type == "cuda")
+        self.set_learning_rate(settings.learning_rate)
+
+    def set_learning_rate(self, rate: float) -> None:
+        for group in self.optimizer.param_groups:
+            group["lr"].fill_(rate * group["speed"])
 
     def __call__(self, rows: Tensor, width: int) -> None:
         loss = self.accumulate_gradients(rows, width)
@@ -70,11 +80,45 @@ class Step:
     def accumulate_gradients(self, rows: Tensor, width: int) -> Tensor:
         total = torch.zeros_like(self.loss_sum)
         for part in rows.split(self._rows_in_pass(width)):
-            with torch.autocast(
-                rows.device.type, torch.bfloat16, enabled=self._bfloat16, cache_enabled=False
-            ):
-                logits = self.network(self._texts.pad(part, width))
-            loss = loss_of(logits, self._targets.indicate(part), self._task)
-            (loss / len(rows)).backward()
-            total += loss.detach()
+            ids, targets = self._texts.pad(part, width), self._targets.indicate(part)
+            learn = self._learn_twice if self._adversarial else self._learn
+            total += learn(ids, targets, len(rows))
         return total
+
+    def _learn(self, ids: Tensor, targets: Tensor, rows: int) -> Tensor:
+        with self._autocast(ids.device):
+            logits = self.network(ids)
+        return self._back_propagate(logits, targets, rows)
+
+    def _learn_twice(self, ids: Tensor, targets: Tensor, rows: int) -> Tensor:
+        """Once as the texts are, and once pushed up their loss's gradient (Miyato et al., 2017)."""
+        mask, vectors = ids != PADDING, self.network.embedding(ids)
+        # Cut off from the table, so that its large gradient is built once for both passes.
+        embedded, label_vectors = (part.detach().requires_grad_() for part in vectors)
+        with self._autocast(ids.device):
+            logits = self.network.classify(embedded, label_vectors, mask)
+        loss = self._back_propagate(logits, targets, 2 * rows)
+        assert embedded.grad is not None
+        direction = functional.normalize(embedded.grad.flatten(1)).view_as(embedded)
+        push = self._adversarial * direction
+        with self._autocast(ids.device):
+            logits = self.network.classify(embedded + push, label_vectors, mask)
+        self._back_propagate(logits, targets, 2 * rows)
+        torch.autograd.backward(vectors, [embedded.grad, label_vectors.grad])
+        return loss
+
+    def _back_propagate(self, logits: Tensor, targets: Tensor, divisor: int) -> Tensor:
+        loss = loss_of(logits, targets, self._task)
+        (loss / divisor).backward()
+        return loss.detach()
+
+    def _autocast(self, device: torch.device) -> torch.autocast:
+        return torch.autocast(device.type, torch.bfloat16, self._bfloat16, cache_enabled=False)
+
+
+def _speeds(network: Network) -> list[tuple[list[torch.nn.Parameter], int]]:
+    if not network.is_pretrained:
+        return [(list(network.parameters()), 1)]
+    named = list(network.named_parameters())
+    new = [weights for name, weights in named if not name.startswith("embedding.")]
+    return [(list(network.embedding.parameters()), 1), (new, _NEW_LAYERS_SPEED)]

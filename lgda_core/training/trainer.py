@@ -31,6 +31,8 @@ _SECONDS_BETWEEN_CHECKPOINTS = 60
 _STEPS_BETWEEN_AVERAGES = 4
 # The average reaches back over about this share of the steps so far.
 _AVERAGE_REACH = 0.2
+# Fine-tuning raises its rate over this share of the steps, and then lowers it to nothing.
+_WARM_UP = 0.1
 
 
 class Trainer:
@@ -43,6 +45,7 @@ class Trainer:
         task: Task,
         settings: TrainSettings,
         checkpoint: Path,
+        by_loss: bool = False,
     ) -> None:
         self.network = network.to(texts.device)
         self._judged = copy.deepcopy(network) if settings.average else network
@@ -61,16 +64,17 @@ class Trainer:
             networks["average"] = self._judged
         self._checkpoint = Checkpoint(checkpoint, networks, self._step.optimizer, texts.device)
         saved = self._checkpoint.restore()
-        self.record = Record(**saved) if saved else Record(settings.learning_rate)
+        self.record = Record(**saved) if saved else Record(settings.learning_rate, by_loss)
         self.resumed_at = self.record.steps
         self._saved_at = time.monotonic()
         self._steps_in_epoch = math.ceil(len(texts) / settings.batch_size)
+        tokens = int(texts.lengths.sum())
+        self._epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=4 * 10**7, fewest=3)
+        self.rate_setting = f"{'encoder' if network.is_pretrained else 'train'}.learning_rate"
 
     def fit(self, progress: Progress = unwatched) -> None:
         """Train until the validations stop gaining. The result is in best_network."""
-        settings, record = self._settings, self.record
-        tokens = int(self.texts.lengths.sum())
-        epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=4 * 10**7, fewest=3)
+        settings, record, epochs = self._settings, self.record, self._epochs
         for epoch in range(record.steps // self._steps_in_epoch, epochs):
             batches = plan_epoch(self.texts.lengths, settings.batch_size, settings.seed, epoch)
             check_count = math.ceil(len(batches) / settings.validate_every)
@@ -87,11 +91,11 @@ class Trainer:
         """Train on these batches, and wait for the device only at the end."""
         started, record = time.perf_counter(), self.record
         self.network.train()
-        self._step.learning_rate.fill_(record.learning_rate)
         self._step.loss_sum.zero_()
         all_rows = np.concatenate(batches)
         on_device = torch.from_numpy(all_rows).to(self.texts.device)
         for batch, rows in zip(batches, on_device.split(list(map(len, batches))), strict=True):
+            self._step.set_learning_rate(record.learning_rate * self._share_of_rate())
             self._take_step(rows, int(self.texts.lengths[batch].max()))
             record.steps += 1
             if self._settings.average and record.steps % _STEPS_BETWEEN_AVERAGES == 0:
@@ -100,6 +104,12 @@ class Trainer:
         record.loss_rows += len(all_rows)
         record.tokens += int(self.texts.lengths[all_rows].sum())
         record.seconds_in_steps += time.perf_counter() - started
+
+    def _share_of_rate(self) -> float:
+        if not self.network.is_pretrained:
+            return 1.0
+        done = (self.record.steps + 0.5) / (self._epochs * self._steps_in_epoch)
+        return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 
     @torch.no_grad()
     def _update_average(self) -> None:
@@ -143,7 +153,7 @@ class Trainer:
         """The loss is no longer a number: keep the best weights so far, if there are any."""
         if not self.record.checks:
             raise RunError(
-                f"The loss became NaN within {self.record.steps} steps. Lower train.learning_rate "
+                f"The loss became NaN within {self.record.steps} steps. Lower {self.rate_setting} "
                 f"(it is {self._settings.learning_rate:g}), or set train.precision=float32."
             )
         self.record.diverged = True
@@ -151,4 +161,4 @@ class Trainer:
     def _note(self, epoch: int) -> str:
         if not self.record.checks:
             return f"epoch {epoch + 1}"
-        return f"epoch {epoch + 1}, best score {self.record.best()['score']:.3f}"
+        return f"epoch {epoch + 1}, best score {abs(self.record.best()['score']):.3f}"

@@ -23,6 +23,28 @@ def embed_words(
     progress: Progress = unwatched,
 ) -> dict[str, Any]:
     """Write vocabulary.parquet, and vectors.safetensors with a row for each token id."""
+    kept, report = _choose_words(train_tokens, settings, out)
+    if published is None:
+        vectors = train_word2vec(train_tokens, kept, settings, scratch, progress)
+    else:
+        vectors, found = read_vectors(published, list(kept), progress)
+        token_share = np.average(found, weights=list(kept.values()))
+        report["coverage"] = {"words": float(found.mean()), "tokens": float(token_share)}
+
+    # Padding and the unknown word start in the middle of all the others.
+    middle = np.tile(vectors.mean(axis=0), (FIRST_WORD, 1))
+    (out / "vectors.safetensors").write_bytes(save({"vectors": np.concatenate([middle, vectors])}))
+    return report
+
+
+def list_words(train_tokens: Path, settings: EmbedSettings, out: Path) -> dict[str, Any]:
+    """Write vocabulary.parquet alone, for a model that needs no word vectors."""
+    return _choose_words(train_tokens, settings, out)[1]
+
+
+def _choose_words(
+    train_tokens: Path, settings: EmbedSettings, out: Path
+) -> tuple[dict[str, int], dict[str, Any]]:
     counts = count_words(train_tokens)
     if not counts:
         raise InputError("The training texts hold no words.")
@@ -34,17 +56,5 @@ def embed_words(
             f"Most training words occur fewer than {settings.min_count} times (embed.min_count), "
             "so every word is kept."
         )
-
-    report: dict[str, Any] = {"words": len(kept), "warnings": warnings}
-    if published is None:
-        vectors = train_word2vec(train_tokens, kept, settings, scratch, progress)
-    else:
-        vectors, found = read_vectors(published, list(kept), progress)
-        token_share = np.average(found, weights=list(kept.values()))
-        report["coverage"] = {"words": float(found.mean()), "tokens": float(token_share)}
-
     Vocabulary(list(kept)).save(out / "vocabulary.parquet")
-    # Padding and the unknown word start in the middle of all the others.
-    middle = np.tile(vectors.mean(axis=0), (FIRST_WORD, 1))
-    (out / "vectors.safetensors").write_bytes(save({"vectors": np.concatenate([middle, vectors])}))
-    return report
+    return kept, {"words": len(kept), "warnings": warnings}

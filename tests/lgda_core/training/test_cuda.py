@@ -45,7 +45,7 @@ def test_replayed_graphs_end_at_the_weights_of_plain_steps(model):
     for number in range(12):
         rows, width = torch.arange(number, number + 8, device=CUDA), (12, 20)[number % 2]
         for step in (plain, captured):
-            step.learning_rate.fill_(0.01 / (1 + number))
+            step.set_learning_rate(0.01 / (1 + number))
         plain(rows, round_width(width))
         graphed(rows, width)
     assert_close(captured.loss_sum, plain.loss_sum)

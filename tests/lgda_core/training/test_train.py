@@ -5,7 +5,7 @@ from lgda_core.errors import RunError
 from lgda_core.models.presets import PRESETS
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.training import trainer as trainer_module
-from lgda_core.training.train import prepare_training
+from lgda_core.training.networks import prepare_training
 from tests.corpus import planted_rows, tagged_rows
 from tests.training_data import make_training_data, quick_settings, train_in
 

@@ -1,0 +1,38 @@
+"""Whether confidences and promises hold on the test rows."""
+
+import numpy as np
+
+from lgda_core.prediction.acceptance import Acceptance
+
+PRECISIONS = (0.9, 0.95, 0.99)
+_BINS = 10
+
+
+def reliability(probabilities: np.ndarray, happened: np.ndarray) -> dict[str, np.ndarray]:
+    """For each tenth of the scale that has cases: their number, mean probability and true share."""
+    bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
+    cases = np.bincount(bins)
+    filled = cases > 0
+    return {
+        "cases": cases[filled],
+        "stated": np.bincount(bins, probabilities)[filled] / cases[filled],
+        "observed": np.bincount(bins, happened)[filled] / cases[filled],
+    }
+
+
+def calibration_error(bins: dict[str, np.ndarray]) -> float:
+    """The expected calibration error."""
+    return float(np.average(abs(bins["stated"] - bins["observed"]), weights=bins["cases"]))
+
+
+def try_promises(
+    acceptance: Acceptance, confidence: np.ndarray, is_right: np.ndarray
+) -> list[dict[str, float | None]]:
+    """For each precision: the share of texts accepted, and the share of those that is right."""
+    trials = []
+    for promised in PRECISIONS:
+        accepted = confidence >= acceptance.threshold(promised)
+        precision = float(is_right[accepted].mean()) if accepted.any() else None
+        share = float(accepted.mean())
+        trials.append({"promised": promised, "accepted": share, "precision": precision})
+    return trials

@@ -1,0 +1,49 @@
+"""Bring a model folder's parts back to life. Each maps ids to logits."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor
+
+from lgda_core.descriptions.table import read_description_words
+from lgda_core.models import pretrained
+from lgda_core.models.linear import Linear
+from lgda_core.models.network import Network, build_network, build_on_pretrained
+from lgda_core.models.presets import network_settings
+from lgda_core.prediction.folder import DESCRIPTIONS, WEIGHTS, ModelCard
+from lgda_core.text.vocabulary import Vocabulary
+
+Part = Network | Linear
+
+
+def load_parts(folder: Path, card: ModelCard, vocabulary: Vocabulary) -> dict[str, Part]:
+    weights: dict[str, dict[str, Tensor]] = {name: {} for name in card.blend.weights}
+    for full_name, tensor in load_file(folder / WEIGHTS).items():
+        part, _, name = full_name.rpartition("/")
+        weights[part or "network"][name] = tensor  # Format 1 named no part.
+    # Building draws starting weights, which should not disturb the caller's random numbers.
+    with torch.random.fork_rng(devices=[]):
+        return {
+            name: _build(name, own, folder, card, vocabulary).eval()
+            for name, own in weights.items()
+        }
+
+
+def _build(
+    name: str, weights: dict[str, Tensor], folder: Path, card: ModelCard, vocabulary: Vocabulary
+) -> Part:
+    if name == "linear":
+        return Linear.from_weights(weights)
+    words = read_description_words(folder / DESCRIPTIONS)
+    descriptions = [words.get(label, []) for label in card.label_counts]
+    shares = [count / card.training_rows for count in card.label_counts.values()]
+    settings = network_settings(card.model, card.task)
+    if name == "pretrained":
+        ids = pretrained.Pieces(folder / pretrained.TOKENIZER).describe(descriptions)
+        network = build_on_pretrained(settings, pretrained.rebuild(folder), ids, shares)
+    else:
+        ids = [vocabulary.known_ids(description) for description in descriptions]
+        network = build_network(settings, weights["embedding.weight"], ids, shares)
+    network.load_state_dict(weights)
+    return network

@@ -1,0 +1,37 @@
+"""Set the confidences from which a precision can be promised."""
+
+import numpy as np
+
+from lgda_core.prediction.acceptance import Acceptance
+
+# One-sided 99%: a promise fails for one set of validation rows in a hundred.
+_Z = 2.326
+_MOST_STEPS = 500
+
+
+def fit_acceptance(confidence: np.ndarray, is_right: np.ndarray) -> Acceptance:
+    """Test ever lower thresholds, each of which promises no more than the ones before it.
+
+    Tests in an order that is fixed beforehand need no correction for their number.
+    """
+    order = np.argsort(-confidence, kind="stable")
+    confidence, hits = confidence[order], is_right[order].cumsum()
+    # A threshold cannot part rows of equal confidence.
+    ends = np.flatnonzero(np.diff(confidence, append=-np.inf) < 0)
+    ends = ends[:: -(1 + len(ends) // _MOST_STEPS)][::-1]
+    # The first few rows could prove little. The start is where the confidences alone, and no
+    # label, foresee the best bound.
+    start = np.argmax(lower_bound(confidence.cumsum()[ends], ends + 1))
+    ends = ends[start:]
+    precisions = np.minimum.accumulate(lower_bound(hits[ends], ends + 1))
+    # Halfway to the next row, so that rounding on another device moves no row across.
+    below = np.append(confidence[1:], 0.0)
+    thresholds = (confidence[ends] + below[ends]) / 2
+    thresholds[-1] = 0.0
+    return Acceptance(thresholds.tolist(), precisions.tolist())
+
+
+def lower_bound(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Wilson's bound on a proportion."""
+    spread = _Z * np.sqrt(hits * (1 - hits / rows) + _Z**2 / 4)
+    return (hits + _Z**2 / 2 - spread) / (rows + _Z**2)

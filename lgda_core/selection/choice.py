@@ -1,0 +1,66 @@
+"""Choose among the parts and their blends, and say why."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from lgda_core.selection.candidates import Candidate, fit_calibrated
+from lgda_core.selection.judge import Judge
+from lgda_core.settings.aims import sign_of
+
+# A further part costs time in every prediction, and must lower the log loss by this share.
+_WORTHWHILE_GAIN = 0.002
+# Macro-F1 on a thousand rows moves by points through luck alone, and log loss far less. So the
+# aim overrules the loss only where it is better in this share of paired resamples.
+_CLEARLY_BETTER = 0.975
+
+_IN_WORDS = {
+    "network": "the network",
+    "linear": "the linear model",
+    "pretrained": "the pretrained encoder",
+}
+
+
+@dataclass(frozen=True)
+class Choice:
+    chosen: Candidate
+    candidates: list[Candidate]
+    reason: str
+
+
+def choose(logits: Mapping[str, np.ndarray], judge: Judge, *, tuned: bool) -> Choice:
+    """logits has each part's, for the usable validation rows."""
+    candidates = [
+        fit_calibrated({part: logits[part] for part in parts}, judge, tuned=tuned)
+        for size in range(1, len(logits) + 1)
+        for parts in combinations(logits, size)
+    ]
+    likeliest = min(candidates, key=_loss_with_upkeep)
+    highest = max(candidates, key=lambda candidate: candidate.score)
+    if highest.score > likeliest.score and _is_clearly_better(highest, likeliest, judge):
+        chosen, why = highest, f"its {judge.aim} is clearly the best"
+    elif highest.score > likeliest.score:
+        chosen = likeliest
+        why = f"its probabilities fit best, and no lead in {judge.aim} is beyond the noise"
+    else:
+        chosen, why = likeliest, f"no other has a better {judge.aim}, or fits much better"
+    return Choice(chosen, candidates, f"Chose {in_words(chosen.parts)}: on validation rows {why}.")
+
+
+def in_words(parts: Sequence[str]) -> str:
+    *others, last = (_IN_WORDS[part] for part in parts)
+    return f"a blend of {', '.join(others)} and {last}" if others else last
+
+
+def _loss_with_upkeep(candidate: Candidate) -> float:
+    return candidate.loss * (1 + _WORTHWHILE_GAIN * len(candidate.parts))
+
+
+def _is_clearly_better(first: Candidate, second: Candidate, judge: Judge) -> bool:
+    ours, theirs = (
+        judge.outcomes(each.decision, each.probabilities).resampled()[judge.aim]
+        for each in (first, second)
+    )
+    return bool(np.mean(sign_of(judge.aim) * (ours - theirs) > 0) >= _CLEARLY_BETTER)

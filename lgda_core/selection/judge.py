@@ -1,0 +1,51 @@
+"""The validation rows' labels, and what a choice scores on them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from lgda_core.evaluation.metrics import Outcomes
+from lgda_core.labels import Labelling, as_ratings, count_labels, indicate
+from lgda_core.prediction.decision import Decision
+from lgda_core.settings.aims import sign_of
+from lgda_core.settings.schema import Task
+
+
+@dataclass(frozen=True)
+class Judge:
+    task: Task
+    aim: str
+    # (usable rows, labels), over the labels of the training rows.
+    truth: np.ndarray
+    # With one label a text, a row whose label training never saw can help no fit.
+    usable: np.ndarray
+    # Rows with a label that training never saw, which no prediction gets right.
+    hopeless: np.ndarray
+    label_shares: np.ndarray
+    ratings: np.ndarray | None
+
+    @classmethod
+    def of(cls, train: Labelling, validation: Labelling, task: Task, aim: str) -> Self:
+        counts = count_labels(train)
+        truth = indicate(validation, list(counts))
+        hopeless = truth.sum(axis=1) < np.array([len(row) for row in validation])
+        usable = ~hopeless if task == "single" else np.ones(len(truth), dtype=bool)
+        shares = np.array(list(counts.values())) / len(train)
+        ratings = as_ratings(list(counts)) if task == "single" else None
+        return cls(task, aim, truth[usable], usable, hopeless, shares, ratings)
+
+    def outcomes(self, decision: Decision, probabilities: np.ndarray) -> Outcomes:
+        chosen = decision.choose(probabilities)
+        return Outcomes(self.task, self.truth, chosen, probabilities, self.ratings)
+
+    def score(self, decision: Decision, probabilities: np.ndarray) -> float:
+        """The aim on the usable rows, with the sign that makes more better."""
+        return sign_of(self.aim) * self.outcomes(decision, probabilities).metrics()[self.aim]
+
+    def is_right(self, decision: Decision, probabilities: np.ndarray) -> np.ndarray:
+        """Given all the rows' probabilities, tell which get exactly their labels."""
+        right = np.zeros(len(probabilities), dtype=bool)
+        chosen = decision.choose(probabilities[self.usable])
+        right[self.usable] = (chosen == self.truth).all(axis=1)
+        return right & ~self.hopeless

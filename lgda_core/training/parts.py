@@ -1,0 +1,74 @@
+"""Train a part of a model into a folder: its weights, and its logits on the validation rows."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save
+from torch import nn
+
+from lgda_core.prediction.folder import WEIGHTS
+from lgda_core.progress import Progress, unwatched
+from lgda_core.settings.schema import Settings
+from lgda_core.training.data import TrainingData
+from lgda_core.training.networks import prepare_fine_tuning, prepare_training
+from lgda_core.training.trainer import Trainer
+
+_LOGITS = "validation.safetensors"
+
+
+def train_network(
+    data: TrainingData,
+    settings: Settings,
+    device: torch.device,
+    out: Path,
+    scratch: Path,
+    progress: Progress = unwatched,
+    encoder: Path | None = None,
+) -> dict[str, Any]:
+    """`encoder` is a pretrained one's folder. A stopped run goes on from `scratch`."""
+    is_cuda = device.type == "cuda"
+    # The caller's random numbers go on afterwards as if we had drawn none.
+    with (
+        torch.random.fork_rng(devices=[device] if is_cuda else []),
+        torch.cuda.device(device) if is_cuda else nullcontext(),
+    ):
+        if encoder:
+            trainer, validation = prepare_fine_tuning(data, settings, device, scratch, encoder, out)
+        else:
+            trainer, validation = prepare_training(data, settings, device, scratch)
+        trainer.fit(progress)
+        save_part(out, trainer.best_network, validation.logits(trainer.best_network))
+    return _report(trainer, device)
+
+
+def save_part(out: Path, part: nn.Module, validation_logits: np.ndarray) -> None:
+    weights = {name: tensor.contiguous() for name, tensor in part.state_dict().items()}
+    (out / WEIGHTS).write_bytes(save(weights))
+    (out / _LOGITS).write_bytes(save({"logits": torch.from_numpy(validation_logits)}))
+
+
+def read_validation_logits(part: Path) -> np.ndarray:
+    return load_file(part / _LOGITS)["logits"].numpy()
+
+
+def _report(trainer: Trainer, device: torch.device) -> dict[str, Any]:
+    record = trainer.record
+    report: dict[str, Any] = {
+        "checks": record.checks,
+        "best": record.best(),
+        "parameters": sum(weights.numel() for weights in trainer.best_network.parameters()),
+        "tokens_per_second": record.tokens / record.seconds_in_steps,
+        "device": device.type,
+        "resumed_at_step": trainer.resumed_at,
+    }
+    if device.type == "cuda":
+        report["peak_gpu_bytes"] = torch.cuda.max_memory_reserved(device)
+    if record.diverged:
+        report["warnings"] = [
+            f"The loss became NaN by step {record.steps}, so training stopped with the best "
+            f"weights from before. A lower {trainer.rate_setting} may do better."
+        ]
+    return report
