@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from lgda_core.errors import InputError
+from lgda_core.models.dropout import Dropout
 from lgda_core.models.embedding import pad_descriptions
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING
 from lgda_core.vectors.encoders import require_transformers
@@ -20,6 +21,7 @@ CONFIG, TOKENIZER = "encoder-config.json", "encoder-tokenizer.json"
 MOST_PIECES = 512
 # Far more than any 512 pieces take. A tokenizer reads all of a text before it cuts it.
 MOST_CHARACTERS = 50_000
+_ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
 
 
 class Pieces:
@@ -73,24 +75,35 @@ class PretrainedEmbedding(nn.Module):
         return torch.where(ids < FIRST_WORD, self._padding, ids.long() - FIRST_WORD)
 
 
-def open_published(folder: Path, out: Path) -> Any:
+def open_published(folder: Path, out: Path, device: torch.device) -> Any:
     """Load a transformer, and write all but its weights into `out` as CONFIG and TOKENIZER."""
-    from transformers import AutoModel, AutoTokenizer, logging
+    from transformers import AutoConfig, AutoModel, AutoTokenizer, logging
 
     logging.set_verbosity_error()  # It would list the weights of the head that we do not use.
     logging.disable_progress_bar()
     safely: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
     try:
+        config = AutoConfig.from_pretrained(folder, **safely)
+        # Recent encoders do without it, and on a CPU it takes an eighth of a step.
+        config.update({name: 0.0 for name in _ATTENTION_DROPOUTS if hasattr(config, name)})
         transformer = AutoModel.from_pretrained(
-            folder, use_safetensors=True, dtype=torch.float32, **safely
+            folder,
+            config=config,
+            use_safetensors=True,
+            dtype=torch.float32,
+            # The fused kernel's backward pass is slow on a CPU in bfloat16.
+            attn_implementation="eager" if device.type == "cpu" else None,
+            **safely,
         )
         tokenizer = AutoTokenizer.from_pretrained(folder, **safely)
     except Exception as error:  # Each of its readers raises errors of its own.
         cause = str(error).partition("\n")[0]
         raise InputError(f"The encoder in {folder} cannot be loaded: {cause}") from error
-    config = transformer.config
     if config.is_encoder_decoder or transformer.main_input_name != "input_ids":
         raise InputError(f"{folder} holds a {config.model_type}, which is no encoder of text.")
+    for name, module in list(transformer.named_modules()):
+        if type(module) is nn.Dropout:
+            transformer.set_submodule(name, Dropout(module.p))
 
     positions = getattr(config, "max_position_embeddings", MOST_PIECES)
     backend = tokenizer.backend_tokenizer

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 _TINY_ROWS, _MANY_ROWS = 2_000, 20_000
-_SHORT_TEXT = 30
+_VERY_SHORT_TEXT, _SHORT_TEXT = 20, 30
 _SMALL_TOKENS = 800_000
 _MANY_LABELS = 20
 
@@ -37,6 +37,11 @@ def size_network(profile: Profile) -> list[Adjustment]:
     if profile.tokens < _SMALL_TOKENS:
         # It more than doubles the time, which a small corpus can afford and gains most from.
         adjustments.append(Adjustment("few words in all", {"train.adversarial": 1.0}))
+        if profile.tokens < _VERY_SHORT_TEXT * profile.rows:
+            # The push is shared among a text's words.
+            adjustments.append(
+                Adjustment("few words in all, in very short texts", {"train.adversarial": 0.5})
+            )
     if profile.labels >= _MANY_LABELS:
         # Each label's own weights learn only from its rows.
         adjustments.append(Adjustment("many labels", {"train.learning_rate": 0.004}))

@@ -53,7 +53,7 @@ def prepare_fine_tuning(
 ) -> tuple[Trainer, Validation]:
     """Also writes the encoder's configuration and tokenizer into `out`."""
     _start(settings)
-    transformer = pretrained.open_published(encoder, out)
+    transformer = pretrained.open_published(encoder, out, device)
     pieces = pretrained.Pieces(out / pretrained.TOKENIZER)
     network = build_on_pretrained(
         network_settings(settings.model, data.task),

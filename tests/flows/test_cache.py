@@ -100,6 +100,24 @@ def test_a_new_seed_shares_all_before_training(run):
     facts = run(planted_rows(240), seed=1)
     assert ran(facts) == ["train", "evaluate"]
     assert facts["reasons"]["train"] == "train.seed 0 -> 1"
+    assert facts["parts"] == {"linear": "cached", "network": "ran"}
+
+
+def test_a_new_aim_trains_no_part_again_and_redo_trains_them_all(run):
+    facts = run(planted_rows(240), optimize="accuracy")
+    assert facts["reasons"]["train"] == "train.optimize macro_f1 -> accuracy"
+    assert facts["parts"] == {"linear": "cached", "network": "cached"}
+    assert facts["validation"]["metric"] == "accuracy"
+    assert set(run(planted_rows(240), redo="train")["parts"].values()) == {"ran"}
+
+
+def test_the_linear_model_is_the_one_beside_auto_and_needs_no_vectors(run, first_run, workspace):
+    facts = run(planted_rows(240), model="linear")
+    assert (ran(facts), facts["parts"]) == (["train", "evaluate"], {"linear": "cached"})
+    assert facts["metrics"] | facts["rating_metrics"] == first_run[1]["linear"]
+    shutil.rmtree(workspace / "store" / "embed")
+    assert ran(run(planted_rows(240), model="linear")) == ["embed"]
+    assert not list(workspace.glob("store/embed/*/vectors.safetensors"))
 
 
 def test_a_deleted_or_truncated_artifact_is_rebuilt_alone(run, workspace):

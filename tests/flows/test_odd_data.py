@@ -87,7 +87,7 @@ MANY_LABELS = [{"text": f"text {n}", "tags": [f"t{n // 3}", "all"]} for n in ran
     ("rows", "options", "message"),
     [
         (planted_rows(60), {"recipe": "paper"}, "filter.min_tokens is 16"),
-        (planted_rows(60), {"model": "msapa"}, "Models that fit: auto, lgda"),
+        (planted_rows(60), {"model": "msapa"}, "Models that fit: auto, linear, lgda"),
         (planted_rows(60), {"settings": {"embed.vectors": "missing.txt"}}, "missing.txt"),
         (list(map(only_training_label_5, planted_rows(60))), {}, "only the label '5'"),
         (list(map(unknown_validation_labels, planted_rows(60))), {}, "No validation row"),

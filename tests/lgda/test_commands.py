@@ -45,6 +45,19 @@ def test_predict_keeps_every_row_and_loads_neither_prefect_nor_mlflow(first_run,
     assert table["prediction"].to_list() == lgda.load(facts["model"]).predict(texts)
 
 
+def test_a_precision_adds_the_column_accepted_or_says_why_it_accepts_nothing(first_run, tmp_path):
+    command = ["predict", first_run[1]["model"], first_run[0] / "reviews.csv"]
+    command += ["--out", tmp_path / "out.csv", "--precision"]
+    assert lgda_command(*command, "0.8").stderr == ""
+    table = pl.read_csv(tmp_path / "out.csv")
+    assert table.columns[3:6] == ["prediction", "confidence", "accepted"]
+    assert table["accepted"].mean() > 0.8
+    assert "cannot vouch for a precision of 0.99" in lgda_command(*command, "0.99").stderr
+    assert not pl.read_csv(tmp_path / "out.csv")["accepted"].any()
+    refused = lgda_command(*command, "95")
+    assert (refused.returncode, "such as 0.95" in refused.stderr) == (2, True)
+
+
 def test_flags_overrule_set_and_set_overrules_the_file(first_run, workspace, prefect_url, tmp_path):
     (tmp_path / "settings.toml").write_text("[describe]\nk = 9\n[train]\nseed = 7\nclip = 3.0\n")
     choices = ["--config", tmp_path / "settings.toml", "--set", "describe.k=2"]
@@ -70,6 +83,8 @@ def test_flags_overrule_set_and_set_overrules_the_file(first_run, workspace, pre
         (["run", "sample", "--until", "tokenise"], "Did you mean 'tokenize'"),
         (["run", "sample", "--until", "embed", "--redo", "train"], "never be reached"),
         (["run", "sample", "--recipe", "papers"], "Did you mean 'paper'"),
+        (["run", "sample", "--optimize", "macro-f1"], "Did you mean 'macro_f1'"),
+        (["tune", "sample", "--out", "reviews.csv"], "ends in .toml"),
         (["run", "sample", "--device", "cuda:99"], "--device auto or cpu"),
         (["run", "sample", "--descriptions", "none.csv"], "none.csv does not exist"),
         (["predict", "nowhere", "sample", "--out", "out.csv"], "no model at nowhere"),

@@ -25,17 +25,22 @@ def test_a_wholly_cached_run_is_logged_in_full(run, workspace):
     assert set(facts["stages"].values()) == {"cached"}
     logged = client.get_run(facts["run_id"])
     assert logged.info.status == "FINISHED"
-    assert logged.info.run_name.startswith("lgda default embed.dim=16")
+    assert logged.info.run_name.startswith("auto default embed.dim=16")
     assert client.get_experiment(logged.info.experiment_id).name == "reviews"
     assert len(client.search_runs([logged.info.experiment_id])) == 2
 
     parameters, metrics = logged.data.params, logged.data.metrics
-    assert (parameters["describe.k"], parameters["model.name"]) == ("50", "lgda")
+    assert (parameters["describe.k"], parameters["model.name"]) == ("50", "auto")
     assert parameters["data.digest"] == logged.inputs.dataset_inputs[0].dataset.digest
     for name, value in (facts["metrics"] | facts["rating_metrics"]).items():
         assert metrics[f"interval/{name}_low"] <= metrics[name] == value
         assert value <= metrics[f"interval/{name}_high"]
     assert metrics["guessing/balanced_accuracy"] == pytest.approx(1 / 3)
+    assert metrics["linear/macro_f1"] == facts["linear"]["macro_f1"]
+    assert metrics["calibration_error/confidence"] == facts["calibration_error"]["confidence"]
+    assert metrics["accepted/share_at_99"] == 0  # 35 validation rows cannot vouch for that.
+    assert logged.data.tags["choice"] == facts["choice"]["reason"]
+    assert parameters["train.adversarial"] == str(facts["sized"]["train.adversarial"]["value"])
     assert metrics["label_f1/5"] > 0.9
     assert 100 < metrics["cost/peak_memory_mb"] < 10_000
     assert {f"seconds/{stage}" for stage in facts["stages"]} < set(metrics)
@@ -44,7 +49,7 @@ def test_a_wholly_cached_run_is_logged_in_full(run, workspace):
     assert curve[-1].value < curve[0].value
 
     files = {file.path for file in client.list_artifacts(facts["run_id"])}
-    assert {"confusion.png", "descriptions.parquet", "label_scores.json"} < files
+    assert {"confusion.png", "reliability.png", "descriptions.parquet", "label_scores.json"} < files
     # The workspace is a copy, and must not write into its original.
     assert logged.info.artifact_uri.startswith(workspace.as_uri())
 

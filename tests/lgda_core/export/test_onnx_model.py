@@ -13,14 +13,23 @@ from lgda_core.errors import InputError
 from lgda_core.export.onnx_model import export_model
 from lgda_core.models.presets import PRESETS
 from lgda_core.prediction.classifier import Classifier
+from tests.corpus import tagged_rows
 from tests.training_data import train_in
 
 TEXTS = ["Superb, and cheap!", "", "it wasn't 好", "the courier was late and awful " * 30, "okay"]
 
 
-@pytest.mark.parametrize("model", sorted(PRESETS))
-def test_the_example_agrees_with_the_model_without_torch_or_lgda(tmp_path, model):
-    train_in(tmp_path, model, torch.device("cpu"), {"train.epochs": 3})
+@pytest.mark.parametrize(
+    ("model", "rows", "changes"),
+    [
+        *((name, None, {}) for name in PRESETS),
+        ("linear", tagged_rows(240), {}),
+        ("linear", None, {"train.optimize": "mean_absolute_error"}),
+        ("auto", None, {}),
+    ],
+)
+def test_the_example_agrees_with_the_model_without_torch_or_lgda(tmp_path, model, rows, changes):
+    train_in(tmp_path, model, torch.device("cpu"), {"train.epochs": 3} | changes, rows)
     classifier = Classifier(tmp_path / "model", "cpu")
     export_model(classifier, tmp_path / "export")
 

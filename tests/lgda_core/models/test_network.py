@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from lgda_core.errors import InputError
 from lgda_core.models.attention import Gate
 from lgda_core.models.network import build_network
-from lgda_core.models.presets import PRESETS, choose_preset
+from lgda_core.models.presets import PRESETS, require_fitting_model
 from lgda_core.settings.schema import ModelSettings
 from tests.lgda_core.models import literal
 
@@ -74,6 +74,5 @@ def test_msapa_starts_each_bias_at_the_log_odds_of_its_label():
 
 
 def test_a_model_for_the_other_task_is_refused_with_those_that_fit():
-    assert choose_preset("auto", "multi") == "msapa"
-    with pytest.raises(InputError, match="Models that fit: auto, msapa"):
-        choose_preset("lgda", "multi")
+    with pytest.raises(InputError, match="Models that fit: auto, linear, msapa"):
+        require_fitting_model("lgda", "multi")

@@ -1,4 +1,7 @@
-"""These need a GPU, and no library but torch, numpy, pyarrow, safetensors and pytest."""
+"""These need a GPU, and no library but torch, numpy, pyarrow, safetensors and pytest.
+
+One needs transformers too.
+"""
 
 import numpy as np
 import pytest
@@ -8,6 +11,7 @@ from torch.testing import assert_close
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.training.cuda_graphs import GraphedStep, round_width
 from tests.corpus import planted_rows, tagged_rows
+from tests.tiny_encoder import QUICK_ENCODER, write_encoder
 from tests.training_data import make_step, train_in
 
 pytestmark = [
@@ -39,8 +43,9 @@ def test_loss_and_gradient_equal_the_cpus_under_more_padding(model, precision, t
 
 
 @every_model
-def test_replayed_graphs_end_at_the_weights_of_plain_steps(model):
-    plain, captured = make_step(model, CUDA), make_step(model, CUDA)
+@pytest.mark.parametrize("adversarial", [0, 1])
+def test_replayed_graphs_end_at_the_weights_of_plain_steps(model, adversarial):
+    plain, captured = (make_step(model, CUDA, adversarial=adversarial) for _ in range(2))
     graphed, start = GraphedStep(captured), weights_of(plain)
     for number in range(12):
         rows, width = torch.arange(number, number + 8, device=CUDA), (12, 20)[number % 2]
@@ -75,6 +80,14 @@ def test_a_model_trained_on_the_gpu_learns_and_predicts_the_same_on_a_cpu(tmp_pa
     on_gpu = Classifier(tmp_path / "model", "cuda").predict_proba(texts)
     on_cpu = Classifier(tmp_path / "model", "cpu").predict_proba(texts)
     np.testing.assert_allclose(on_gpu, on_cpu, atol=0.005)
+
+
+def test_a_pretrained_encoder_is_fine_tuned_on_the_gpu(tmp_path):
+    changes = QUICK_ENCODER | {"encoder.name": str(write_encoder(tmp_path / "encoder"))}
+    assert train_in(tmp_path, "lgda", CUDA, changes)["best"]["score"] > 0.95
+    texts = [row["text"] for row in planted_rows(20, seed=1)]
+    on_gpu, on_cpu = (Classifier(tmp_path / "model", device) for device in ("cuda", "cpu"))
+    np.testing.assert_allclose(on_gpu.predict_proba(texts), on_cpu.predict_proba(texts), atol=0.005)
 
 
 def test_a_run_stopped_on_the_gpu_goes_on_there(tmp_path):

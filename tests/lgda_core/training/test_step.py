@@ -5,6 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from lgda_core.errors import RunError
+from lgda_core.models.presets import PRESETS
 from lgda_core.training.examples import EncodedTexts
 from lgda_core.training.step import loss_of
 from tests.training_data import make_step
@@ -24,6 +25,26 @@ def test_a_batch_taken_in_several_passes_has_the_same_gradient(model):
     assert_close(
         [weights.grad for weights in in_passes.network.parameters()],
         [weights.grad for weights in whole.network.parameters()],
+    )
+
+
+@pytest.mark.parametrize("model", ["lgda", "msapa"])
+def test_an_adversarial_step_has_the_mean_gradient_of_the_plain_and_the_pushed_text(model):
+    step, network, rows = make_step(model, CPU, adversarial=0.5), make_step(model, CPU).network, 7
+    step.accumulate_gradients(torch.arange(rows), 12)
+
+    ids, task = step._texts.pad(torch.arange(rows), 12), PRESETS[model].task
+    targets = torch.eye(3)[torch.arange(rows) % 3]
+    embedded, labels = network.embedding(ids)
+    plain = loss_of(network.classify(embedded, labels, ids > 0), targets, task)
+    (gradient,) = torch.autograd.grad(plain, embedded, retain_graph=True)
+    push = 0.5 * gradient / gradient.square().sum(dim=(1, 2), keepdim=True).sqrt()
+    pushed = loss_of(network.classify(embedded + push, labels, ids > 0), targets, task)
+    assert pushed > plain
+    ((plain + pushed) / 2 / rows).backward()
+    assert_close(
+        [weights.grad for weights in step.network.parameters()],
+        [weights.grad for weights in network.parameters()],
     )
 
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from lgda_core.errors import RunError
-from lgda_core.models.presets import PRESETS
+from lgda_core.models.presets import MODEL_NAMES, PRESETS, list_models
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.training import trainer as trainer_module
 from lgda_core.training.networks import prepare_training
@@ -10,29 +10,39 @@ from tests.corpus import planted_rows, tagged_rows
 from tests.training_data import make_training_data, quick_settings, train_in
 
 CPU = torch.device("cpu")
-every_preset = pytest.mark.parametrize("model", sorted(PRESETS))
+every_model = pytest.mark.parametrize("model", MODEL_NAMES)
 
 
 def model_files(folder):
     return {path.name: path.read_bytes() for path in (folder / "model").iterdir()}
 
 
-@every_preset
-def test_a_model_learns_the_words_that_decide_its_labels(tmp_path, model):
-    train_in(tmp_path, model, CPU)
-    unseen = planted_rows(100, seed=1) if model == "lgda" else tagged_rows(100, seed=1)
+@pytest.mark.parametrize(
+    ("model", "task"),
+    [
+        (model["name"], task)
+        for model in list_models()
+        for task in ("single", "multi")
+        if model["task"] in (task, "both")
+    ],
+)
+def test_a_model_learns_the_words_that_decide_its_labels(tmp_path, model, task):
+    make_rows = planted_rows if task == "single" else tagged_rows
+    train_in(tmp_path, model, CPU, rows=make_rows(240))
+    unseen = make_rows(100, seed=1)
     predictions = Classifier(tmp_path / "model").predict([row["text"] for row in unseen])
-    expected = [row["label"] if model == "lgda" else sorted(row["tags"]) for row in unseen]
+    expected = [row["label"] if task == "single" else sorted(row["tags"]) for row in unseen]
     assert sum(ours == true for ours, true in zip(predictions, expected, strict=True)) >= 95
 
 
-@every_preset
+@every_model
 def test_the_same_seed_gives_the_same_files_and_another_seed_does_not(tmp_path, model):
     for name, seed in (("first", 0), ("again", 0), ("other", 1)):
         train_in(tmp_path / name, model, CPU, {"train.seed": seed, "train.epochs": 2})
     first, other = model_files(tmp_path / "first"), model_files(tmp_path / "other")
     assert first == model_files(tmp_path / "again")
-    assert first["weights.safetensors"] != other["weights.safetensors"]
+    if model in PRESETS:
+        assert first["weights.safetensors"] != other["weights.safetensors"]
 
 
 @pytest.mark.parametrize("average", [True, False])
@@ -56,9 +66,9 @@ def test_a_stopped_run_goes_on_to_the_same_model(tmp_path, monkeypatch, stop_at,
 
 def test_a_truncated_checkpoint_starts_training_afresh(tmp_path):
     train_in(tmp_path / "whole", "lgda", CPU, {"train.epochs": 1})
-    checkpoint = (tmp_path / "whole/scratch/checkpoint.safetensors").read_bytes()
-    (tmp_path / "cut/scratch").mkdir(parents=True)
-    (tmp_path / "cut/scratch/checkpoint.safetensors").write_bytes(checkpoint[:-100])
+    checkpoint = (tmp_path / "whole/scratch/network/checkpoint.safetensors").read_bytes()
+    (tmp_path / "cut/scratch/network").mkdir(parents=True)
+    (tmp_path / "cut/scratch/network/checkpoint.safetensors").write_bytes(checkpoint[:-100])
     assert train_in(tmp_path / "cut", "lgda", CPU, {"train.epochs": 1})["resumed_at_step"] == 0
     assert model_files(tmp_path / "cut") == model_files(tmp_path / "whole")
 

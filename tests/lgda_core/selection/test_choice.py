@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+
+from lgda_core.selection.calibration import fit_blend
+from lgda_core.selection.candidates import fit_calibrated
+from lgda_core.selection.choice import choose
+from lgda_core.selection.judge import Judge
+
+ROWS = 4_000
+
+
+def evidence(seed):
+    return np.random.default_rng(seed).normal(0, 1.5, (ROWS, 3))
+
+
+def judge_of(true_logits, aim="macro_f1"):
+    drawn = (true_logits + np.random.default_rng(9).gumbel(size=true_logits.shape)).argmax(axis=1)
+    labelling = [["abc"[label]] for label in drawn]
+    return Judge.of(labelling, labelling, "single", aim)
+
+
+def test_calibration_undoes_overconfidence_and_a_wrong_prior():
+    true = evidence(0) + np.array([1.0, 0.0, -1.0])
+    logits = {"network": 3 * evidence(0)}
+    blend = fit_blend(logits, judge_of(true).truth, "single")
+    assert blend.weights["network"] == pytest.approx(1 / 3, rel=0.05)
+    assert abs(blend.probabilities(logits, "single") - softmax(true, axis=1)).mean() < 0.01
+
+
+def test_the_confidence_in_a_set_of_tags_is_calibrated_though_the_tags_go_together():
+    logits = np.repeat(evidence(0)[:, :1], 3, axis=1)
+    is_tagged = np.random.default_rng(1).random(ROWS) < expit(logits[:, 0])
+    labelling = [["a", "b", "c"] if tagged else [] for tagged in is_tagged]
+    judge = Judge.of(labelling, labelling, "multi", "micro_f1")
+    fitted = fit_calibrated({"network": logits}, judge, tuned=False)
+    confidence = fitted.decision.confidence(fitted.probabilities)
+    assert abs(confidence - expit(abs(logits[:, 0]))).mean() < 0.02
+
+
+def test_rows_without_a_mistake_give_finite_weights():
+    truth = np.eye(3, dtype=bool)[np.arange(30) % 3]
+    assert 0.5 < fit_blend({"linear": 5.0 * truth}, truth, "single").weights["linear"] < 5
+
+
+@pytest.mark.parametrize(
+    ("linear", "network", "expected"),
+    [
+        (evidence(0), evidence(1), ["linear", "network"]),
+        (evidence(0) + evidence(1), evidence(2), ["linear"]),
+        (evidence(2), evidence(0) + evidence(1), ["network"]),
+    ],
+)
+def test_parts_are_blended_only_if_each_adds_something(linear, network, expected):
+    judge = judge_of(evidence(0) + evidence(1))
+    assert (
+        choose({"linear": linear, "network": network}, judge, tuned=True).chosen.parts == expected
+    )
+
+
+def test_an_aim_that_is_clearly_better_overrules_the_loss():
+    # The linear model is faintly right on 99% of the rows, and wildly wrong on the rest.
+    labelling = [["abc"[row % 3]] for row in range(3_000)]
+    judge = Judge.of(labelling, labelling, "single", "accuracy")
+    mostly_right = np.concatenate([np.roll(judge.truth[:300], 1, axis=1), judge.truth[300:]])
+    faint = np.concatenate([0.01 * judge.truth[:-30], -100.0 * judge.truth[-30:]])
+    choice = choose({"linear": faint, "network": 4.0 * mostly_right}, judge, tuned=False)
+    assert "network" in min(choice.candidates, key=lambda each: each.loss).parts
+    assert choice.chosen.parts == ["linear"]
+    assert choice.reason.endswith("its accuracy is clearly the best.")
+
+
+def test_a_row_with_a_label_unknown_to_training_is_never_right():
+    judge = Judge.of([["a"], ["b"]], [["a"], ["new"], ["b"]], "single", "accuracy")
+    probabilities = np.array([[0.9, 0.1], [0.9, 0.1], [0.2, 0.8]])
+    fitted = fit_calibrated({"linear": np.log(probabilities[judge.usable])}, judge, tuned=True)
+    assert judge.is_right(fitted.decision, probabilities).tolist() == [True, False, True]
