@@ -9,6 +9,8 @@ from pathlib import Path
 from benchmarks.measuring import print_header, print_row
 from benchmarks.runs import lgda_run
 
+BRIEF = ("--set=train.epochs=1", "--set=embed.epochs=1")
+
 
 def write_corpus(path: Path, labels: int, rows: int) -> None:
     generator = random.Random(0)
@@ -32,7 +34,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             corpus = Path(folder) / "corpus.jsonl"
             write_corpus(corpus, labels, options.rows)
-            _, finished = lgda_run(corpus, folder, "--set=train.epochs=1", "--set=embed.epochs=1")
+            _, finished = lgda_run(corpus, folder, *BRIEF)
         print_row(labels, options.rows, f"{finished.seconds:.0f}", f"{finished.megabytes:,.0f}")
 
 

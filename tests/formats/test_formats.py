@@ -17,7 +17,7 @@ from tests.processes import lgda_command
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", ["model-1-lgda", "model-1-msapa"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in HERE.glob("model-*.json")))
 def test_a_stored_model_predicts_as_it_did(name):
     model, then = lgda.load(HERE / name), json.loads((HERE / f"{name}.json").read_bytes())
     assert model.predict(then["texts"]) == then["predictions"]
@@ -39,3 +39,8 @@ def test_a_stored_workspace_keeps_its_cache_runs_and_registry(name, tmp_path):
     assert lgda.load("reviews@champion", workspace=workspace).predict(["superb, lovely"]) == ["5"]
     with closing(sqlite3.connect(workspace / "prefect" / "prefect.db")) as database:
         assert database.execute("SELECT count(*) FROM flow_run").fetchone() == (2,)
+
+
+def test_a_model_of_format_1_says_that_it_can_promise_no_precision():
+    with pytest.raises(lgda.InputError, match="Train it again"):
+        lgda.load(HERE / "model-1-lgda").accept(["superb"], 0.9)
