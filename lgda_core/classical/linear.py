@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
 from lgda_core.classical.ngrams import fit_tfidf, to_matrix
@@ -33,6 +34,7 @@ _FIRST_COST = 0.4
 # With more questions than this, a few of them choose C for all.
 _MOST_PROBES = 12
 _MOST_ORDERED_LABELS = 11
+_FOLDS, _FEWEST_ROWS_TO_REWEIGH = 3, 50
 # A margin times this is about a log-odds, which is what the priors of a blend expect.
 _MARGIN_TO_LOGIT = 3.0
 
@@ -63,11 +65,29 @@ class _Fitter:
 
     def along_order(self, cost: float, order: np.ndarray) -> _Trial:
         """Ask at each step of the scale whether a text lies above it, so every row teaches all."""
-        weight = np.zeros((self._train.shape[1] + 1, len(order)), dtype=np.float32)
-        for step in range(1, len(order)):
-            is_above = self._truth[:, order[step:]].sum(axis=1) > 0
-            weight[:, order[step:]] += self._answer(is_above, cost, balanced=False)[:, None]
+        # A label's logit is the sum of the steps below it.
+        sums = np.arange(1, len(order))[:, None] <= np.argsort(order)
+        return self._judge_trial(cost, self._steps(cost, order) @ sums, np.arange(len(order)))
+
+    def reweigh_steps(self, cost: float, order: np.ndarray) -> _Trial:
+        """Let each label weigh every step's margin, as a rare end of the scale has a poor one.
+
+        The weights are learnt from margins on rows that the machines did not see.
+        """
+        margins = np.empty((len(self._truth), len(order) - 1))
+        for fold in range(_FOLDS):
+            is_out = np.arange(len(margins)) % _FOLDS == fold
+            rest = _Fitter(self._train[~is_out], self._truth[~is_out], self._held_out, self._judge)
+            steps = rest._steps(cost, order)
+            margins[is_out] = self._train[is_out] @ steps[:-1] + steps[-1]
+        mixer = LogisticRegression(max_iter=500).fit(margins, self._truth.argmax(axis=1))
+        weight = self._steps(cost, order) @ mixer.coef_.T.astype(np.float32)
+        weight[-1] += mixer.intercept_
         return self._judge_trial(cost, weight, np.arange(len(order)))
+
+    def _steps(self, cost: float, order: np.ndarray) -> np.ndarray:
+        above = (self._truth[:, order[step:]].sum(axis=1) > 0 for step in range(1, len(order)))
+        return np.stack([self._answer(each, cost, balanced=False) for each in above], axis=1)
 
     def likely_order(self) -> np.ndarray:
         """Ratings by value. Other labels, such as low, medium and high, by their words."""
@@ -150,6 +170,8 @@ def fit_linear(
         rival = _climb(lambda cost: fitter.along_order(cost, order))
         if rival.loss < best.loss:
             best, ordered = rival, True
+            if truth.sum(axis=0).min() >= _FEWEST_ROWS_TO_REWEIGH:
+                best = fitter.reweigh_steps(rival.cost, order)
     weight = best.weight
     if len(probes) < len(labels):
         weight = np.empty((len(tfidf.keys) + 1, len(labels)), dtype=np.float32)
