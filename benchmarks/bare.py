@@ -9,7 +9,9 @@ from safetensors.numpy import save_file
 
 from lgda_core.descriptions.table import write_descriptions
 from lgda_core.labels import count_labels
-from lgda_core.models.presets import AUTO, PRESETS
+from lgda_core.machine import usable_cores
+from lgda_core.models.names import AUTO
+from lgda_core.models.presets import PRESETS
 from lgda_core.settings.recipes import RECIPES
 from lgda_core.settings.schema import DescribeSettings, Recipe, Settings, Task
 from lgda_core.text.filter import filter_rows, rows_of
@@ -17,7 +19,6 @@ from lgda_core.text.tokenize import tokenize_texts
 from lgda_core.text.treebank import TreebankTokenizer
 from lgda_core.text.vocabulary import Vocabulary, commonest_words, count_words
 from lgda_core.training.data import Split, TrainingData
-from lgda_core.training.hardware import usable_cores
 
 
 def recipe_settings(recipe: Recipe, task: Task) -> Settings:

@@ -24,6 +24,7 @@ Comparison = tuple[str, Score, Score]
 # These choices are no settings, so they are patched out.
 LINEAR_WITHOUT = {
     "Linear: ordered labels": patch.object(linear, "_MOST_ORDERED_LABELS", 0),
+    "Linear: weighing the steps": patch.object(linear, "_FEWEST_ROWS_TO_REWEIGH", np.inf),
     "Linear: pairs and triples": patch.object(ngrams, "_WEIGHT_OF_LENGTH", 0),
     "Linear: naive Bayes scaling": patch.object(
         linear._Fitter, "_evidence", lambda fitter, _: np.ones(len(fitter._energy))
@@ -87,10 +88,8 @@ def main() -> None:
                 *compare_runs(corpus, workspace, retrain=options.retrain),
             ]
         for choice, ours, without in comparisons:
-            gain, fall = (
-                100 * (ours["score"] - without["score"]),
-                1 - ours["loss"] / without["loss"],
-            )
+            gain = 100 * (ours["score"] - without["score"])
+            fall = 1 - ours["loss"] / without["loss"]
             print_row(name, choice, f"{gain:+.1f}", f"{fall:.1%}")
 
 

@@ -16,12 +16,12 @@ from benchmarks.bare import learn_descriptions, learn_vectors, open_split, prepa
 from benchmarks.measuring import corpora_parser, print_header, print_row
 from lgda_core.evaluation.evaluate import score_split
 from lgda_core.evaluation.metrics import Outcomes
+from lgda_core.fitting import train_part
 from lgda_core.labels import indicate
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.selection.assemble import assemble_model
 from lgda_core.settings.schema import Settings
 from lgda_core.training.hardware import choose_device
-from lgda_core.training.parts import train_network
 
 WRITTEN = Path(__file__).with_name("descriptions")
 
@@ -55,7 +55,7 @@ def compare_sources(
         learn_descriptions(data, replace(settings.describe, source="mined"), own, folder)
         out = folder / source
         out.mkdir()
-        report = train_network(data, settings, device, out, out)
+        report = train_part("network", data, settings, device, out, out)
         assemble_model(data, settings, {"network": out}, out)
         metrics = score_test_rows(out / "model", corpus, folder, device)
         scores = (report["best"]["score"], metrics["ndcg_at_5"], metrics["macro_f1"])

@@ -8,13 +8,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
+from lgda_core.models.base import Network, loss_of
 from lgda_core.models.dropout import Dropout
-from lgda_core.models.network import Network
 from lgda_core.models.recurrent import Bidirectional
 from lgda_core.settings.schema import Task, TrainSettings
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.hardware import use_bfloat16
-from lgda_core.training.step import loss_of
 
 
 def random_batches(rows: int, size: int, epoch: int) -> list[np.ndarray]:

@@ -22,7 +22,7 @@ from benchmarks.measuring import (
     spread,
 )
 from benchmarks.stock import StockTrainer, random_batches
-from lgda_core.models.network import Network
+from lgda_core.models.base import Network
 from lgda_core.models.presets import PRESETS
 from lgda_core.settings.schema import Settings
 from lgda_core.training.batches import plan_epoch

@@ -1,5 +1,17 @@
 """The data sets that a name stands for."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-DATA_SETS = {"sample": Path(__file__).parent / "sample.csv"}
+
+def _amazon(name: str) -> Path:
+    from lgda.data.amazon import fetch  # Its libraries are slow to import.
+
+    return fetch(name)
+
+
+DATA_SETS: dict[str, Callable[[], Path]] = {
+    "sample": lambda: Path(__file__).parent / "sample.csv",
+    **{name: partial(_amazon, name) for name in ("amazon-toys", "amazon-sports", "amazon-home")},
+}

@@ -14,6 +14,7 @@ from lgda.tasks.liveness import alive, close_dead_runs
 from lgda.tasks.preconditions import (
     check_labels,
     check_splits,
+    check_summaries,
     find_encoder,
     find_published_vectors,
 )
@@ -81,6 +82,7 @@ def _stages_after_read(
 ) -> Iterator[Stage]:
     """Yield each stage's name as it ends, so that the caller can stop there."""
     own_descriptions = check_labels(data, request.own_descriptions)
+    with_summaries = check_summaries(data, plan.settings.model.name)
     encoder = find_encoder(plan.settings) if until in ("train", "evaluate") else None
     yield "read"
     tokenizer = open_tokenizer(plan.settings.tokenize, device=device)
@@ -94,7 +96,7 @@ def _stages_after_read(
     yield "embed"
     descriptions = stages.describe(runner, data, rows, words, tokenizer, own_descriptions, settings)
     yield "describe"
-    materials = Materials(data, rows, words, descriptions, tokenizer, encoder)
+    materials = Materials(data, rows, words, descriptions, tokenizer, encoder, with_summaries)
     model = train(runner, runner, materials, settings, device)
     yield "train"
     stages.evaluate(runner, data, rows, model, device)

@@ -19,6 +19,7 @@ _SETTING_OF_FLAG = {
     "model": "model.name",
     "text": "read.text",
     "label": "read.label",
+    "summary": "read.summary",
     "task": "read.task",
     "seed": "train.seed",
     "descriptions": "describe.file",
@@ -32,6 +33,7 @@ def run(
     model: str | None = None,
     text: Columns | None = None,
     label: Columns | None = None,
+    summary: str | int | None = None,
     task: str | None = None,
     seed: int | None = None,
     descriptions: str | Path | None = None,
@@ -54,6 +56,7 @@ def run(
         "model": model,
         "text": text,
         "label": label,
+        "summary": summary,
         "task": task,
         "seed": seed,
         "descriptions": descriptions,
@@ -83,8 +86,6 @@ def tune(
 
     It takes the arguments of `run`, but for `until` and `redo`.
     """
-    if unknown := flags.keys() - _SETTING_OF_FLAG.keys():
-        raise TypeError(f"tune() takes no argument {unknown.pop()!r}")
     if trials < 1:
         raise InputError(f"There cannot be {trials} trials. Give 1 or more.")
     choices = _gather_choices(config, settings, flags)
@@ -94,11 +95,47 @@ def tune(
         return tune_flow(**asked, trials=trials, experiment=experiment)
 
 
+def compare(
+    data: Any,
+    *,
+    models: str | Sequence[str] = (),
+    seeds: int = 3,
+    sweep: Mapping[str, Sequence[Any]] | None = None,
+    jobs: int = 0,
+    recipe: Any = "default",
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    experiment: str | None = None,
+    workspace: str | Path | None = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    """Compare models and settings, as `lgda compare` does, and return what its --json prints.
+
+    It takes the arguments of `run`, but for `until` and `redo`. `sweep` is as in
+    {"describe.k": [10, 30]}.
+    """
+    from lgda_core.comparison.jobs import check_comparison, split_list
+
+    choices = _gather_choices(config, settings, flags)
+    named = choices.pop("model.name", "main")
+    names = (split_list(models) if isinstance(models, str) else list(models)) or [named]
+    sweeps = {name: list(values) for name, values in (sweep or {}).items()}
+    check_comparison(names, seeds, sweeps, recipe, choices)
+    with _ready(data, recipe, choices, device, workspace, until="evaluate", redo=[]) as asked:
+        from lgda.flows.compare import compare_flow
+
+        plan: dict[str, Any] = {"models": names, "seeds": seeds, "sweep": sweeps, "jobs": jobs}
+        return compare_flow(**asked, **plan, experiment=experiment)
+
+
 def _gather_choices(
     config: str | Path | None, settings: Mapping[str, Any] | None, flags: Mapping[str, Any]
 ) -> dict[str, Any]:
     from lgda_core.settings.resolve import flatten, read_config
 
+    if unknown := flags.keys() - _SETTING_OF_FLAG.keys():
+        raise TypeError(f"There is no argument {unknown.pop()!r}")
     return {
         **(read_config(Path(config)) if config else {}),
         **flatten(settings or {}),

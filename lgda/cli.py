@@ -5,6 +5,7 @@ import sys
 import click
 
 from lgda.commands.check import check
+from lgda.commands.compare import compare
 from lgda.commands.export import export
 from lgda.commands.models import models
 from lgda.commands.predict import predict
@@ -23,7 +24,7 @@ def cli() -> None:
     """
 
 
-for command in (run, tune, check, predict, export, models, ui):
+for command in (run, compare, tune, check, predict, export, models, ui):
     cli.add_command(command)
 
 

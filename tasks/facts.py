@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from lgda.tasks.runner import Outcome
-from lgda_core.models.presets import PARTS
+from lgda_core.models.names import PARTS
 from lgda_core.settings.aims import RATING_METRICS
 from lgda_core.settings.plan import Plan
 
@@ -38,6 +38,21 @@ class FinishedRun:
         outcome = self.outcomes.get(stage)
         return outcome.artifact.folder / name if outcome else None
 
+    def cost(self) -> dict[str, float]:
+        """As measured when the stages ran, so these stay comparable when they are cached."""
+        training = self.report("train")
+        if not training:
+            return {}
+        parts = training["parts"]
+        cost = {
+            "parameters": sum(parts[name]["parameters"] for name in training["used"]),
+            "training_seconds": sum(part["seconds"] for part in parts.values()),
+            "peak_memory_mb": max(part["peak_memory_mb"] for part in parts.values()),
+        }
+        if evaluation := self.report("evaluate"):
+            cost["texts_per_second"] = evaluation["texts_per_second"]
+        return cost
+
     def warnings(self) -> list[str]:
         return [line for stage in self.stages for line in self.report(stage).get("warnings", [])]
 
@@ -45,6 +60,7 @@ class FinishedRun:
         """What `lgda run --json` prints. What the run did not reach is left out."""
         model = self.path("train", "model")
         descriptions = self.path("describe", "descriptions.parquet")
+        predictions = self.path("evaluate", "predictions.parquet")
         evaluation = self.report("evaluate")
         metrics = dict(evaluation.get("metrics", {}))
         # Kept apart, so that `metrics` holds only fractions, of which more is better.
@@ -53,6 +69,7 @@ class FinishedRun:
             "run_id": run_id,
             "model": model and str(model),
             "descriptions": descriptions and str(descriptions),
+            "predictions": predictions and str(predictions),
             "task": self.report("read")["task"],
             "rows": self.report("filter").get("rows"),
             "dropped": self.report("filter").get("dropped"),
@@ -66,6 +83,7 @@ class FinishedRun:
             "acceptance": evaluation.get("acceptance"),
             "validation": self.report("train").get("validation"),
             "choice": self.report("train").get("choice"),
+            "cost": self.cost(),
             "sized": self.plan.sized,
             "parts": self.part_statuses(),
         }

@@ -28,11 +28,12 @@ class ParentRun:
     def log_point(self, metric: str, value: float, step: int) -> None:
         self._client.log_metric(self.run_id, metric, value, step=step)
 
-    def log_result(self, tags: Mapping[str, Any], file: Path) -> None:
+    def log_result(self, tags: Mapping[str, Any], *files: Path) -> None:
         """As tags, since a parameter could not change when the run is taken up again."""
         for name, value in tags.items():
             self._client.set_tag(self.run_id, name, value)
-        self._client.log_artifact(self.run_id, file)
+        for file in files:
+            self._client.log_artifact(self.run_id, file)
 
 
 @contextmanager

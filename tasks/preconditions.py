@@ -8,7 +8,7 @@ from lgda_core.console import showing_progress
 from lgda_core.descriptions.own import match_labels
 from lgda_core.errors import InputError
 from lgda_core.labels import as_ratings, count_labels, require_label_limit, require_learnable
-from lgda_core.models.presets import parts_of
+from lgda_core.models.names import needs_summaries, parts_of
 from lgda_core.parquet import count_values
 from lgda_core.settings.aims import RATING_METRICS
 from lgda_core.settings.schema import Settings
@@ -21,6 +21,16 @@ def check_labels(data: Artifact, own: dict[str, list[str]]) -> dict[str, list[st
     """Give the user's descriptions under the data's own spelling of each label."""
     require_label_limit(len(data.report["labels"]))
     return match_labels(own, data.report["labels"])
+
+
+def check_summaries(data: Artifact, model: str) -> bool:
+    """Tell whether the model trains on summaries."""
+    if needs_summaries(model) and "summaries.parquet" not in data.digests:
+        raise InputError(
+            f"The model {model} also learns to write each text's summary, and the data has none. "
+            "Name their column with --summary, or choose a model that needs none, such as lgda."
+        )
+    return needs_summaries(model)
 
 
 def check_splits(data: Artifact, rows: Artifact, aim: str) -> Profile:

@@ -2,8 +2,6 @@
 
 import math
 import re
-import resource
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +12,7 @@ from mlflow.entities import Metric
 
 from lgda.tasks.facts import FinishedRun
 from lgda_core.digests import value_digest
+from lgda_core.machine import peak_memory_mb
 from lgda_core.settings.aims import aim_of_training, sign_of
 
 # More would drown the page. label_scores.json has every label.
@@ -90,21 +89,15 @@ def _sizes(run: FinishedRun) -> dict[str, float]:
 
 
 def _costs(run: FinishedRun) -> dict[str, float]:
-    # Linux counts the peak in kilobytes, and macOS in bytes.
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    values = {
-        "cost/peak_memory_mb": peak / (2**20 if sys.platform == "darwin" else 2**10),
-        "seconds/total": time.time() - run.started,
-    }
+    values = {f"cost/{name}": value for name, value in run.cost().items()}
+    values.setdefault("cost/peak_memory_mb", peak_memory_mb())
+    values["seconds/total"] = time.time() - run.started
     for stage, outcome in run.outcomes.items():
         values[f"seconds/{stage}"] = outcome.seconds
     parts = run.report("train").get("parts", {})
-    if parts:
-        # These stay comparable when the model came from the cache.
-        values["cost/training_seconds"] = sum(part["seconds"] for part in parts.values())
-        used = run.report("train")["used"]
-        values["cost/parameters"] = sum(parts[name]["parameters"] for name in used)
-    if network := parts.get("pretrained") or parts.get("network"):
+    networks = [part for part in parts.values() if "checks" in part]
+    if networks:
+        network = networks[-1]  # The pretrained one, if there are two.
         values["cost/tokens_per_second"] = network["tokens_per_second"]
         values["cost/best_epoch"] = network["best"]["epoch"]
         if "peak_gpu_bytes" in network:
@@ -116,7 +109,7 @@ def _curves(run: FinishedRun) -> Iterator[tuple[str, float, int]]:
     """A point for each epoch: its last validation, where it had several."""
     parts, settings = run.report("train").get("parts", {}), run.plan.settings
     aim = aim_of_training(settings, run.report("read")["task"])
-    for part, group in (("network", "epoch"), ("pretrained", "encoder_epoch")):
+    for part, group in (("network", "epoch"), ("sparse", "epoch"), ("pretrained", "encoder_epoch")):
         checks: list[dict[str, Any]] = parts.get(part, {}).get("checks", [])
         for epoch, check in {math.ceil(check["epoch"]): check for check in checks}.items():
             yield f"{group}/training_loss", check["training_loss"], epoch

@@ -18,7 +18,7 @@ from lgda.tasks.prefect_server import wait_until_recorded
 from lgda.tasks.store import Artifact, Identity, Store
 from lgda.tasks.workspace import Workspace
 from lgda_core.console import say, showing_progress
-from lgda_core.models.presets import PARTS
+from lgda_core.models.names import PARTS
 from lgda_core.progress import Progress
 
 Inputs = ParamSpec("Inputs")

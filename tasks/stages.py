@@ -16,7 +16,7 @@ from lgda.tasks.store import Artifact, Identity
 from lgda_core.digests import value_digest
 from lgda_core.errors import RunError
 from lgda_core.labels import Labelling, read_labelling
-from lgda_core.models.presets import parts_of
+from lgda_core.models.names import parts_of
 from lgda_core.parquet import chosen_pieces
 from lgda_core.progress import Progress
 from lgda_core.reading.source import source_digest
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 # Raise a stage's version when the same inputs would give another output.
 VERSIONS = {
-    "read": 1,
+    "read": 2,
     "tokenize": 1,
     "filter": 1,
     "embed": 1,
@@ -43,6 +43,7 @@ VERSIONS = {
     "linear": 1,
     "network": 1,
     "pretrained": 1,
+    "sparse": 1,
 }
 
 Report = dict[str, Any]
@@ -180,10 +181,10 @@ def open_split(data: Artifact, rows: Artifact, split: str, labels: Labelling) ->
     return Split(rows.folder / f"{split}.parquet", labels, data.folder / "texts.parquet", numbers)
 
 
-def texts_digest(data: Artifact, rows: Artifact, split: str) -> str:
-    """A pretrained encoder sees what our tokens leave out, such as capitals."""
+def texts_digest(data: Artifact, rows: Artifact, split: str, kind: str = "texts") -> str:
+    """Of the texts as typed, with what our tokens leave out, or of the `summaries`."""
     numbers, digest = rows_of(rows.folder / "rows.parquet", split), hashlib.sha256()
-    for piece in chosen_pieces(data.folder / "texts.parquet", "text", numbers):
+    for piece in chosen_pieces(data.folder / f"{kind}.parquet", "text", numbers):
         for text in piece.to_pylist():
             digest.update(json.dumps(text).encode())
     return digest.hexdigest()

@@ -2,7 +2,7 @@
 keeps the linear part, and a new aim keeps them all. The stage itself then blends and calibrates.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,9 +21,12 @@ from lgda.tasks.stages import (
 from lgda.tasks.store import Artifact
 from lgda_core.digests import value_digest
 from lgda_core.labels import Labelling
-from lgda_core.models.presets import is_calibrated, parts_of
+from lgda_core.machine import peak_memory_mb
+from lgda_core.models.names import is_calibrated, parts_of
+from lgda_core.parquet import chosen_pieces
 from lgda_core.progress import Progress
 from lgda_core.settings.schema import Settings
+from lgda_core.text.filter import rows_of
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.vectors.encoders import encoder_digest
 
@@ -45,6 +48,7 @@ class Materials:
     descriptions: Artifact
     tokenizer: Tokenizer
     encoder: Path | None
+    with_summaries: bool
 
     @cached_property
     def labels(self) -> dict[str, Labelling]:
@@ -63,6 +67,11 @@ class Materials:
             "linear": examples | {"vocabulary": self.words.digests["vocabulary.parquet"]},
             "network": examples | {"word vectors": value_digest(self.words.digests)} | described,
         }
+        inputs["sparse"] = inputs["linear"]
+        if self.with_summaries:
+            inputs["network"]["summaries"] = texts_digest(
+                self.data, self.rows, "train", "summaries"
+            )
         if self.encoder:
             typed = [texts_digest(self.data, self.rows, split) for split in self.labels]
             own = {"the encoder": encoder_digest(self.encoder), "texts as typed": "".join(typed)}
@@ -80,23 +89,23 @@ class Materials:
             vectors=self.words.folder / "vectors.safetensors",
             descriptions=self.descriptions.folder / "descriptions.parquet",
             tokenizer_identity=self.tokenizer.identity,
+            summaries=self._summaries if self.with_summaries else None,
         )
+
+    def _summaries(self) -> Iterator[list[str]]:
+        numbers = rows_of(self.rows.folder / "rows.parquet", "train")
+        for piece in chosen_pieces(self.data.folder / "summaries.parquet", "text", numbers):
+            yield from self.tokenizer.tokenize(piece.to_pylist())
 
 
 @stage_task
 def linear(materials: Materials, settings: Settings, device: str) -> Work:
-    def compute(out: Path, scratch: Path, progress: Progress) -> Report:
-        from lgda_core.classical.linear import train_linear
-
-        return train_linear(materials.open(), out, scratch, progress)
-
-    return Work(identity("linear", {}, materials.inputs_by_part["linear"]), compute)
+    return _part_work("linear", {}, materials, settings, device)
 
 
 @stage_task
 def network(materials: Materials, settings: Settings, device: str) -> Work:
-    own = _network_settings(settings)
-    return _network_work("network", own, materials, settings, device, encoder=None)
+    return _part_work("network", _network_settings(settings), materials, settings, device)
 
 
 @stage_task
@@ -104,10 +113,15 @@ def pretrained(materials: Materials, settings: Settings, device: str) -> Work:
     shared = _network_settings(settings).items()
     own = {name: value for name, value in shared if name in _SHARED_WITH_ENCODER}
     own |= named("encoder", settings.encoder, without=["name"])
-    return _network_work("pretrained", own, materials, settings, device, materials.encoder)
+    return _part_work("pretrained", own, materials, settings, device)
 
 
-_PARTS = {"linear": linear, "network": network, "pretrained": pretrained}
+@stage_task
+def sparse(materials: Materials, settings: Settings, device: str) -> Work:
+    return _part_work("sparse", _network_settings(settings), materials, settings, device)
+
+
+_PARTS = {"linear": linear, "network": network, "pretrained": pretrained, "sparse": sparse}
 
 
 @stage_task
@@ -140,20 +154,16 @@ def train(parts_runner: StageRunner, materials: Materials, settings: Settings, d
     return Work(identity("train", own, inputs), compute)
 
 
-def _network_work(
-    part: str,
-    own: dict[str, Any],
-    materials: Materials,
-    settings: Settings,
-    device: str,
-    encoder: Path | None,
+def _part_work(
+    part: str, own: dict[str, Any], materials: Materials, settings: Settings, device: str
 ) -> Work:
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
+        from lgda_core.fitting import train_part
         from lgda_core.training.hardware import choose_device
-        from lgda_core.training.parts import train_network
 
-        chosen = choose_device(device)
-        return train_network(materials.open(), settings, chosen, out, scratch, progress, encoder)
+        data, chosen = materials.open(), choose_device(device)
+        report = train_part(part, data, settings, chosen, out, scratch, progress, materials.encoder)
+        return report | {"peak_memory_mb": peak_memory_mb()}
 
     return Work(identity(part, own, materials.inputs_by_part[part]), compute)
 

@@ -50,6 +50,10 @@ def tagged_rows(count, seed=0):
     return rows
 
 
+def summarise(row):
+    return " ".join(word for word in row["text"].split() if word not in FILLER)
+
+
 def write_rows(path, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         if path.suffix == ".jsonl":

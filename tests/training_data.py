@@ -10,31 +10,37 @@ import torch
 from safetensors.numpy import save_file
 
 from lgda_core.descriptions.table import write_descriptions
-from lgda_core.models.network import build_network
-from lgda_core.models.presets import PRESETS, parts_of
+from lgda_core.fitting import train_part
+from lgda_core.models.build import build_network
+from lgda_core.models.names import parts_of
+from lgda_core.models.presets import PRESETS
 from lgda_core.selection.assemble import assemble_model
 from lgda_core.settings.schema import Settings, TokenizeSettings
 from lgda_core.text.tokenizer import open_tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.data import Split, TrainingData
 from lgda_core.training.examples import EncodedTexts, Targets
-from lgda_core.training.parts import train_network
 from lgda_core.training.step import Step
-from tests.corpus import MARKS, QUICK, TAG_MARKS, planted_rows, tagged_rows
+from tests.corpus import MARKS, QUICK, TAG_MARKS, planted_rows, summarise, tagged_rows
 
 
 def quick_settings(model, changes=None):
-    settings = Settings()
-    for full_name, value in {**QUICK, "model.name": model, **(changes or {})}.items():
+    settings, own = Settings(), PRESETS[model].settings if model in PRESETS else {}
+    for full_name, value in {**own, **QUICK, "model.name": model, **(changes or {})}.items():
         section, name = full_name.split(".")
         changed = replace(getattr(settings, section), **{name: value})
         settings = replace(settings, **{section: changed})
     return settings
 
 
+def rows_for(model, count, seed=0):
+    is_multi = model in PRESETS and PRESETS[model].task == "multi"
+    return (tagged_rows if is_multi else planted_rows)(count, seed)
+
+
 def make_training_data(folder, model, rows=None):
     folder.mkdir(parents=True, exist_ok=True)
-    rows = rows or (tagged_rows(240) if model == "msapa" else planted_rows(240))
+    rows = rows or (rows_for(model, 240))
     pq.write_table(pa.table({"text": [row["text"] for row in rows]}), folder / "texts.parquet")
 
     def write_split(split):
@@ -60,6 +66,7 @@ def make_training_data(folder, model, rows=None):
         vectors=folder / "vectors.safetensors",
         descriptions=folder / "descriptions.parquet",
         tokenizer_identity=open_tokenizer(TokenizeSettings()).identity,
+        summaries=lambda: (summarise(row).split() for row in rows if row["split"] == "train"),
     )
 
 
@@ -71,15 +78,10 @@ def train_in(folder, model, device, changes=None, rows=None, **options):
     for name, out in parts.items():
         for needed in (out, scratch / name):
             needed.mkdir(parents=True, exist_ok=True)
-        if name == "linear":
-            from lgda_core.classical.linear import train_linear
-
-            report = train_linear(data, out, scratch / name)
-        else:
-            encoder = Path(settings.encoder.name) if name == "pretrained" else None
-            report = train_network(
-                data, settings, device, out, scratch / name, encoder=encoder, **options
-            )
+        encoder = Path(settings.encoder.name)
+        report = train_part(
+            name, data, settings, device, out, scratch / name, encoder=encoder, **options
+        )
     return report | assemble_model(data, settings, parts, folder)
 
 
@@ -99,4 +101,4 @@ def make_step(model, device, *, precision="float32", hidden=8, rows=24, longest=
     torch.manual_seed(0)
     network = build_network(settings.model, torch.randn(30, 16), [[2], [3, 4], [5]], [0.3] * 3)
     encoded = EncodedTexts.from_lists(texts, device)
-    return Step(network.to(device), encoded, targets, PRESETS[model].task, settings.train)
+    return Step(network.to(device), encoded, targets, settings.train)

@@ -22,6 +22,11 @@ _OPTIONS = {
         metavar="COLUMN",
         help="The label column, by name or number from 1. Repeat it for tags in several columns.",
     ),
+    "summary": click.option(
+        "--summary",
+        metavar="COLUMN",
+        help="The column of summaries, for the models that train on them.  [default: summary]",
+    ),
     "task": click.option(
         "--task",
         type=click.Choice(["auto", "single", "multi"]),

@@ -16,11 +16,13 @@ _FEWEST_TEXTS = 2
 _WEIGHT_OF_LENGTH = 0.6
 
 
-def fit_tfidf(texts: EncodedTexts, rows: np.ndarray, most_features: int) -> TfIdf:
+def fit_tfidf(
+    texts: EncodedTexts, rows: np.ndarray, most_features: int, *, only_words: bool = False
+) -> TfIdf:
     """Keep the n-grams that occur in the most of these rows."""
     found = []
     for _, ids in _batches(texts, rows):
-        keys = np.sort(ngram_keys(ids).numpy(), axis=1)
+        keys = np.sort((ids.long() if only_words else ngram_keys(ids)).numpy(), axis=1)
         found.append(keys[np.diff(keys, axis=1, prepend=NO_NGRAM) != 0])
     keys, counts = np.unique(np.concatenate(found), return_counts=True)
     frequent = np.flatnonzero(counts >= min(_FEWEST_TEXTS, counts.max()))

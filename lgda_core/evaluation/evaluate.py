@@ -1,5 +1,6 @@
 """The evaluate stage: score a model on the test rows."""
 
+import time
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -43,8 +44,13 @@ def evaluate_model(
     out: Path,
     progress: Progress = unwatched,
 ) -> dict[str, Any]:
-    """Write predictions.parquet, labels.parquet with each label's scores, and two pictures."""
-    examiner, probabilities = _Examiner(classifier, test), score_split(classifier, test, progress)
+    """Write predictions.parquet, labels.parquet with each label's scores, and two pictures.
+
+    resampled.parquet has the metrics on resampled rows, for paired tests between models.
+    """
+    examiner, started = _Examiner(classifier, test), time.perf_counter()
+    probabilities = score_split(classifier, test, progress)
+    rate = len(probabilities) / (time.perf_counter() - started)
     outcomes = examiner.mark(classifier.card.decision.choose(probabilities), probabilities)
     label_counts = np.array(list(classifier.card.label_counts.values()))
     is_commonest = np.arange(len(label_counts)) == label_counts.argmax()
@@ -56,6 +62,7 @@ def evaluate_model(
     _write_predictions(classifier, test, probabilities, out)
     labels, per_label = examiner.labels, outcomes.per_label()
     pq.write_table(pa.table({"label": labels, **per_label}), out / "labels.parquet")
+    pq.write_table(pa.table(outcomes.resampled), out / "resampled.parquet")
     if classifier.task == "single":
         draw_confusion(outcomes.truth.T @ outcomes.chosen, labels, out / "confusion.png")
     else:
@@ -63,6 +70,7 @@ def evaluate_model(
     report = {
         "metrics": outcomes.metrics(),
         "intervals": outcomes.intervals(),
+        "texts_per_second": rate,
         "guessing": guessing.metrics(),
         "commonest_label": labels[label_counts.argmax()],
         "warnings": [_unseen_warning(examiner.unseen)] if examiner.unseen else [],

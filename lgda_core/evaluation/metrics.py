@@ -40,11 +40,12 @@ class Outcomes:
     def intervals(self) -> dict[str, tuple[float, float]]:
         """Each metric's 95% interval, from resampling the rows."""
         intervals = {}
-        for name, values in self.resampled().items():
+        for name, values in self.resampled.items():
             low, high = np.quantile(values, [0.025, 0.975])
             intervals[name] = (float(low), float(high))
         return intervals
 
+    @cached_property
     def resampled(self) -> dict[str, np.ndarray]:
         """Each metric on resampled rows. Outcomes of the same rows get the same resamples."""
         generator, rows = np.random.default_rng(0), len(self.truth)

@@ -21,7 +21,7 @@ def draw_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> Non
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_LABELS])
     shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(shown, shown)]
     counts = counts[np.ix_(shown, shown)]
-    with rc_context(_style()):
+    with rc_context(user_text_style()):
         side = 4 + 0.3 * len(shown)
         figure = Figure(figsize=(side + 1, side), layout="constrained")
         axes = figure.add_subplot(xlabel="Predicted", ylabel="True")
@@ -36,12 +36,12 @@ def draw_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> Non
             colour = "white" if shares[row, column] > 0.6 else "black"
             count = f"{counts[row, column]:.0f}"
             axes.text(column, row, count, ha="center", va="center", color=colour, size=9)
-        _save(figure, path)
+        save_figure(figure, path)
 
 
 def draw_label_scores(scores: Mapping[str, np.ndarray], labels: Sequence[str], path: Path) -> None:
     shown = np.argsort(-scores["rows"], kind="stable")[:_MOST_LABELS]
-    with rc_context(_style()):
+    with rc_context(user_text_style()):
         figure = Figure(figsize=(7, 2 + 0.25 * len(shown)), layout="constrained")
         axes = figure.add_subplot(xlim=(0, 1.02), ylabel="Label (test rows)")
         axes.set_title(_title("Test scores", len(shown), len(labels)))
@@ -53,7 +53,7 @@ def draw_label_scores(scores: Mapping[str, np.ndarray], labels: Sequence[str], p
         axes.set_yticks(places, names)
         axes.set_ylim(len(shown) - 0.4, -0.6)
         figure.legend(loc="outside lower center", ncols=3)
-        _save(figure, path)
+        save_figure(figure, path)
 
 
 def draw_reliability(
@@ -74,10 +74,10 @@ def draw_reliability(
         below.plot(stated, cases / cases.sum(), "o-")
     above.legend(loc="upper left")
     below.set_ylim(bottom=0)
-    _save(figure, path)
+    save_figure(figure, path)
 
 
-def _style() -> dict[Any, Any]:
+def user_text_style() -> dict[Any, Any]:
     installed = set(font_manager.get_font_names())
     fonts = ["DejaVu Sans", *(name for name in _CJK_FONTS if name in installed)]
     # Labels are the user's text, in which $ starts no formula.
@@ -92,7 +92,7 @@ def _shorten(label: str) -> str:
     return label if len(label) <= _LONGEST_NAME else label[: _LONGEST_NAME - 1] + "…"
 
 
-def _save(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings():
         # A script with no font here is drawn as boxes; the table beside the picture has the names.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")

@@ -40,6 +40,11 @@ class _Blended(nn.Module):
 
 def export_model(classifier: Classifier, out: Path) -> None:
     """Fill the new folder `out`. It appears whole or not at all."""
+    if not all(part.can_export for part in classifier.parts.values()):
+        raise InputError(
+            f"The model {classifier.card.model.name} searches as it predicts, which cannot be "
+            "exported. Use it through lgda predict or lgda.load."
+        )
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} exists and is not an empty folder. Choose another with --out.")
     out.parent.mkdir(parents=True, exist_ok=True)

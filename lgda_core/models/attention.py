@@ -22,8 +22,9 @@ class SelfAttention(nn.Module):
         super().__init__()
         self.keys = nn.Linear(dim, attention_dim, bias=False)
         self.queries = nn.Linear(attention_dim, num_labels, bias=False)
+        self.output_dim = dim
 
-    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
         affinity = self.queries(self.keys(states).tanh()).transpose(1, 2)
         return softmax_over_tokens(affinity, mask) @ states
 
@@ -36,6 +37,7 @@ class LabelAttention(nn.Module):
         self.projection = nn.Linear(label_dim, dim, bias=False)
         self.rectified = rectified
         self.softmax = softmax
+        self.output_dim = dim
 
     def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
         queries = self.projection(label_vectors)  # (labels, dim)
@@ -50,10 +52,11 @@ class LabelAttention(nn.Module):
 class Gate(nn.Module):
     """Mix two summaries, label by label, in the ratio a : m of their sigmoid scores."""
 
-    def __init__(self, *, dim: int) -> None:
+    def __init__(self, *, dim: int, biased: bool = False) -> None:
         super().__init__()
-        self.first_score = nn.Linear(dim, 1, bias=False)
-        self.second_score = nn.Linear(dim, 1, bias=False)
+        self.first_score = nn.Linear(dim, 1, bias=biased)
+        self.second_score = nn.Linear(dim, 1, bias=biased)
+        self.output_dim = dim
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
         # a / (a + m), through logarithms: on a long text both sigmoids can round to zero.
@@ -64,14 +67,38 @@ class Gate(nn.Module):
         return torch.lerp(second, first, share)
 
 
+class Halves(nn.Module):
+    """A gate that is fixed at one half."""
+
+    def __init__(self, *, dim: int) -> None:
+        super().__init__()
+        self.output_dim = dim
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        return (first + second) / 2
+
+
+class Concatenation(nn.Module):
+    def __init__(self, *, dim: int) -> None:
+        super().__init__()
+        self.output_dim = 2 * dim
+
+    def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        return torch.cat([first, second], dim=-1)
+
+
 class DualAttention(nn.Module):
     """Self-attention and label attention over the same states, joined by a gate."""
 
-    def __init__(self, *, own: SelfAttention, guided: LabelAttention, gate: Gate) -> None:
+    def __init__(
+        self, *, own: SelfAttention, guided: nn.Module, gate: Gate | Halves | Concatenation
+    ) -> None:
         super().__init__()
         self.own = own
         self.guided = guided
         self.gate = gate
+        self.output_dim = gate.output_dim
 
     def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
-        return self.gate(self.own(states, mask), self.guided(states, mask, label_vectors))
+        own = self.own(states, mask, label_vectors)
+        return self.gate(own, self.guided(states, mask, label_vectors))

@@ -1,64 +1,33 @@
-"""The network of both papers, and the one builder that wires a preset's parts into it."""
+"""The one builder that wires a preset's parts into a network."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from lgda_core.models.attention import DualAttention, Gate, LabelAttention, SelfAttention
+from lgda_core.models import attention, encoders, heads, readers
+from lgda_core.models.base import Network
+from lgda_core.models.darlm import Darlm
 from lgda_core.models.embedding import Embedding
-from lgda_core.models.encoders import AlreadyEncoded, Convolutions, ResidualBiGRU
-from lgda_core.models.heads import PerLabelHead, PooledHead
-from lgda_core.models.presets import PRESETS, Encoder
+from lgda_core.models.joint import JointNetwork
+from lgda_core.models.presets import PRESETS, Encoder, Preset
 from lgda_core.models.pretrained import PretrainedEmbedding
+from lgda_core.models.reading import ReadingNetwork
 from lgda_core.models.recurrent import Bidirectional
+from lgda_core.models.sgm import Sgm
 from lgda_core.settings.schema import ModelSettings
-from lgda_core.text.vocabulary import PADDING
 
 
-class Network(nn.Module):
-    def __init__(
-        self,
-        *,
-        embedding: Embedding | PretrainedEmbedding,
-        encoders: Sequence[nn.Module],
-        attentions: Sequence[DualAttention],
-        fusion: Gate | None,
-        head: nn.Module,
-        dim: int,
-    ) -> None:
-        super().__init__()
-        self.embedding = embedding
-        self.encoders = nn.ModuleList(encoders)
-        self.attentions = nn.ModuleList(attentions)
-        self.fusion = fusion
-        self.head = head
-        self.dim = dim
-        self.num_labels = len(embedding.description_ids)
-        self.is_pretrained = isinstance(embedding, PretrainedEmbedding)
-
-    def bytes_per_text(self, tokens: int) -> int:
-        """Roughly the memory that one text takes in a training step, which bounds batches."""
-        states = 32 * tokens * self.dim
-        if isinstance(self.embedding, PretrainedEmbedding):
-            # A head is about 32 wide, and weighs every pair of tokens.
-            states = self.embedding.layers * (states // 2 + tokens**2 * self.dim // 16)
-        attention_weights = 6 * tokens * self.num_labels * len(self.encoders)
-        summaries = 8 * self.num_labels * self.dim * len(self.encoders)
-        return 4 * (states + attention_weights + summaries)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        """Map token ids (batch, tokens), padded at the end, to logits (batch, labels)."""
-        embedded, label_vectors = self.embedding(ids)
-        return self.classify(embedded, label_vectors, ids != PADDING)
-
-    def classify(self, embedded: Tensor, label_vectors: Tensor, mask: Tensor) -> Tensor:
-        summaries = [
-            attention(encoder(embedded, mask), mask, label_vectors)
-            for encoder, attention in zip(self.encoders, self.attentions, strict=True)
-        ]
-        return self.head(self.fusion(*summaries) if self.fusion else summaries[0])
+@dataclass(frozen=True)
+class _Blueprint:
+    preset: Preset
+    settings: ModelSettings
+    embedding: Embedding | PretrainedEmbedding
+    shares: Tensor
+    dim: int
+    label_graph: Tensor | None = None
 
 
 def build_network(
@@ -66,16 +35,29 @@ def build_network(
     vectors: Tensor,
     descriptions: Sequence[Sequence[int]],
     label_shares: Sequence[float],
+    label_graph: Tensor | None = None,
 ) -> Network:
+    """`label_graph` has LAHA's vector for each label. Without it, saved weights must follow."""
+    preset, shares = PRESETS[settings.name], torch.tensor(label_shares)
     embedding = Embedding(
         vectors=vectors,
         descriptions=descriptions,
         dropout=settings.embedding_dropout,
         word_dropout=settings.word_dropout,
     )
-    names = PRESETS[settings.name].encoders
-    encoders = [_build_encoder(name, embedding.output_dim, settings) for name in names]
-    return _wire(settings, embedding, encoders, 2 * settings.hidden, label_shares)
+    if preset.kind == "darlm":
+        return Darlm(embedding=embedding, filters=settings.filters, dropout=settings.dropout)
+    if preset.kind == "sgm":
+        return Sgm(embedding=embedding, label_shares=shares, settings=settings)
+
+    # LSAN matches each direction's states with word vectors, which must be as wide.
+    hidden = embedding.output_dim if preset.reader == "frozen_dual" else settings.hidden
+    plan = _Blueprint(preset, settings, embedding, shares, 2 * hidden, label_graph)
+    built = [_encoder(name, plan) for name in preset.encoders]
+    if preset.kind == "reading":
+        return _reading_network(plan, built)
+    views = [_reader_and_head(plan) for _ in range(2 if preset.view == "second" else 1)]
+    return JointNetwork(embedding=embedding, encoder=built[0], views=views, preset=preset)
 
 
 def build_on_pretrained(
@@ -83,55 +65,121 @@ def build_on_pretrained(
     transformer: Any,
     descriptions: Sequence[Sequence[int]],
     label_shares: Sequence[float],
-) -> Network:
+) -> ReadingNetwork:
     """The preset's attentions and head, with a transformer for its word vectors and encoders."""
     embedding = PretrainedEmbedding(transformer=transformer, descriptions=descriptions)
-    return _wire(settings, embedding, [AlreadyEncoded()], embedding.output_dim, label_shares)
+    shares = torch.tensor(label_shares)
+    plan = _Blueprint(PRESETS[settings.name], settings, embedding, shares, embedding.output_dim)
+    return _reading_network(plan, [encoders.Unchanged()])
 
 
-def _wire(
-    settings: ModelSettings,
-    embedding: Embedding | PretrainedEmbedding,
-    encoders: Sequence[nn.Module],
-    dim: int,
-    label_shares: Sequence[float],
-) -> Network:
-    preset, num_labels = PRESETS[settings.name], len(label_shares)
-    attentions = [
-        DualAttention(
-            own=SelfAttention(dim=dim, attention_dim=settings.attention, num_labels=num_labels),
-            guided=LabelAttention(
-                dim=dim,
-                label_dim=embedding.label_dim,
-                rectified=preset.rectified_queries,
-                softmax=settings.label_softmax,
-            ),
-            gate=Gate(dim=dim),
-        )
-        for _ in encoders
-    ]
-    head: nn.Module
-    if preset.task == "single":
-        head = PooledHead(dim=dim, num_labels=num_labels, dropout=settings.dropout)
-    else:
-        shares = torch.tensor(label_shares)
-        head = PerLabelHead(dim=dim, label_shares=shares, dropout=settings.dropout)
-    return Network(
-        embedding=embedding,
-        encoders=encoders,
+def _reading_network(plan: _Blueprint, built: Sequence[nn.Module]) -> ReadingNetwork:
+    attentions = [_reader(plan) for _ in built]
+    head = _head(plan, attentions[0].output_dim)
+    return ReadingNetwork(
+        embedding=plan.embedding,
+        encoders=built,
         attentions=attentions,
-        fusion=Gate(dim=dim) if len(encoders) == 2 else None,
+        fusion=_join(plan) if len(built) == 2 else None,
         head=head,
-        dim=dim,
+        dim=plan.dim,
+        task=plan.preset.task,
     )
 
 
-def _build_encoder(name: Encoder, input_dim: int, settings: ModelSettings) -> nn.Module:
+def _reader_and_head(plan: _Blueprint) -> tuple[nn.Module, nn.Module]:
+    return _reader(plan), _head(plan, plan.dim)
+
+
+def _encoder(name: Encoder, plan: _Blueprint) -> nn.Module:
+    input_dim, hidden, layers = plan.embedding.output_dim, plan.dim // 2, plan.settings.layers
     match name:
-        case "residual_bigru":
-            return ResidualBiGRU(input_dim=input_dim, hidden_dim=settings.hidden)
-        case "bilstm":
-            return Bidirectional(cell="lstm", input_dim=input_dim, hidden_dim=settings.hidden)
+        case "none":
+            return encoders.Unchanged()
+        case "gru":
+            return encoders.OneWayGRU(input_dim=input_dim, output_dim=plan.dim, layers=layers)
+        case "bigru" | "bilstm":
+            cell: Any = name.removeprefix("bi")
+            if layers == 1:
+                return Bidirectional(cell=cell, input_dim=input_dim, hidden_dim=hidden)
+            return encoders.Stack(cell=cell, input_dim=input_dim, hidden_dim=hidden, layers=layers)
+        case "primed_bilstm":
+            dropout = plan.settings.dropout
+            return encoders.PrimedBiLSTM(input_dim=input_dim, hidden_dim=hidden, dropout=dropout)
+        case "residual_bigru" | "residual_bilstm":
+            cell = name.removeprefix("residual_bi")
+            return encoders.Residual(cell=cell, input_dim=input_dim, hidden_dim=hidden)
         case "convolutions":
-            dim = 2 * settings.hidden
-            return Convolutions(input_dim=input_dim, filters=settings.filters, output_dim=dim)
+            filters = plan.settings.filters
+            return encoders.Convolutions(input_dim=input_dim, filters=filters, output_dim=plan.dim)
+        case "transformer":
+            return encoders.Transformer(input_dim=input_dim, dim=plan.dim, layers=layers)
+
+
+def _reader(plan: _Blueprint) -> Any:
+    dim, labels, settings = plan.dim, len(plan.shares), plan.settings
+    match plan.preset.reader:
+        case "glimpse":
+            return readers.Glimpse(dim=dim)
+        case "max":
+            return readers.MaxPool(dim=dim)
+        case "chunks":
+            return readers.ChunkPool(input_dim=plan.embedding.output_dim, filters=settings.filters)
+        case "label_wise":
+            return readers.LabelWiseAttention(dim=dim, num_labels=labels)
+        case "word_matches":
+            return readers.WordMatches(dim=dim, num_labels=labels, positions=settings.positions)
+        case "label":
+            return _guided_attention(plan)
+    own = attention.SelfAttention(dim=dim, attention_dim=settings.attention, num_labels=labels)
+    if plan.preset.reader == "self":
+        return own
+    return attention.DualAttention(own=own, guided=_guided_attention(plan), gate=_join(plan))
+
+
+def _guided_attention(plan: _Blueprint) -> nn.Module:
+    if plan.preset.reader == "graph_dual":
+        graph = plan.label_graph
+        if graph is None:
+            graph = torch.zeros(len(plan.shares), plan.settings.label_dim)
+        return readers.GraphAttention(dim=plan.dim, label_graph=graph)
+    if plan.preset.reader == "frozen_dual":
+        with torch.no_grad():
+            _, label_vectors = plan.embedding(torch.zeros(1, 1, dtype=torch.long))
+        return readers.FrozenLabelMatch(label_vectors=label_vectors)
+    return attention.LabelAttention(
+        dim=plan.dim,
+        label_dim=plan.embedding.label_dim,
+        rectified=plan.preset.rectified_queries,
+        softmax=plan.settings.label_softmax,
+    )
+
+
+def _join(plan: _Blueprint) -> Any:
+    match plan.preset.join:
+        case "gate":
+            return attention.Gate(dim=plan.dim, biased=plan.preset.role == "baseline")
+        case "halves":
+            return attention.Halves(dim=plan.dim)
+        case "concatenation":
+            return attention.Concatenation(dim=plan.dim)
+
+
+def _head(plan: _Blueprint, input_dim: int) -> nn.Module:
+    dropout, shares = plan.settings.dropout, plan.shares
+    match plan.preset.head:
+        case "pooled":
+            head = heads.PooledHead(
+                input_dim=input_dim, dim=plan.dim, num_labels=len(shares), dropout=dropout
+            )
+            if plan.preset.task == "multi":
+                heads.start_at_log_odds(head.output, shares)
+            return head
+        case "per_label":
+            return heads.PerLabelHead(dim=input_dim, label_shares=shares, dropout=dropout)
+        case "shared":
+            # EXAM widens its row of matches; AttentionXML and LAHA narrow theirs.
+            dim = 2 * input_dim if plan.preset.reader == "word_matches" else input_dim // 2
+            return heads.SharedScorer(input_dim=input_dim, dim=dim, label_shares=shares)
+        case "mean":
+            return heads.MeanHead(dim=input_dim, label_shares=shares)

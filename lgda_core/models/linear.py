@@ -3,9 +3,6 @@
 Each n-gram is one integer, so that the features need no strings and can be exported with the rest.
 """
 
-from collections.abc import Mapping
-from typing import Self
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -62,6 +59,7 @@ class TfIdf(nn.Module):
 class Linear(nn.Module):
     weight: Tensor
     bias: Tensor
+    can_export = True
 
     def __init__(self, *, tfidf: TfIdf, weight: Tensor, bias: Tensor) -> None:
         """weight is (features, labels), and may be in half precision to halve the model's file."""
@@ -70,11 +68,6 @@ class Linear(nn.Module):
         self.register_buffer("weight", weight)
         self.register_buffer("bias", bias)
         self.num_labels = len(bias)
-
-    @classmethod
-    def from_weights(cls, weights: Mapping[str, Tensor]) -> Self:
-        tfidf = TfIdf(keys=weights["tfidf.keys"], idf=weights["tfidf.idf"])
-        return cls(tfidf=tfidf, weight=weights["weight"], bias=weights["bias"])
 
     def bytes_per_text(self, tokens: int) -> int:
         return LONGEST_NGRAM * tokens * (128 + 16 * self.num_labels)

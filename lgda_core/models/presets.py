@@ -1,13 +1,36 @@
-"""Every network, as a row of parts. This file needs no torch, so that `lgda models` is instant."""
+"""The papers' models, each as a row of parts. No torch here, so that `lgda models` is instant."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
-from lgda_core.errors import InputError, suggestion
-from lgda_core.settings.schema import ModelSettings, Settings, Task
+from lgda_core.settings.schema import Task
 
-Encoder = Literal["residual_bigru", "bilstm", "convolutions"]
+# `reading` is encoders, readers and a head; `joint` adds a decoder of summaries to those.
+Kind = Literal["reading", "joint", "darlm", "sgm", "dxml", "sleec", "pfastrexml"]
+Encoder = Literal[
+    "none",
+    "gru",
+    "bigru",
+    "bilstm",
+    "primed_bilstm",
+    "residual_bigru",
+    "residual_bilstm",
+    "convolutions",
+    "transformer",
+]
+Reader = Literal[
+    "dual",
+    "self",
+    "label",
+    "glimpse",
+    "max",
+    "chunks",
+    "label_wise",
+    "word_matches",
+    "graph_dual",
+    "frozen_dual",
+]
 
 
 @dataclass(frozen=True)
@@ -15,67 +38,73 @@ class Preset:
     task: Task
     paper: Literal["LGDA", "MSAPA"]
     role: Literal["model", "baseline", "ablation"]
-    # Each encoder gets its own pair of attentions, and a gate joins two encoders.
-    encoders: tuple[Encoder, ...]
+    kind: Kind = "reading"
+    # Each encoder gets a reader of its own.
+    encoders: tuple[Encoder, ...] = ()
+    reader: Reader = "dual"
+    # How two attentions, or two encoders' summaries, become one.
+    join: Literal["gate", "halves", "concatenation"] = "gate"
+    head: Literal["pooled", "per_label", "shared", "mean"] = "pooled"
     rectified_queries: bool = False
+    # Of a joint model: what its decoder gives the classifier, and whether it can copy words.
+    view: Literal["none", "states", "second"] = "none"
+    copies: bool = False
+    # These hold under every recipe.
+    settings: Mapping[str, Any] = field(default_factory=dict)
 
+
+def _single(kind: Kind = "reading", **parts: Any) -> Preset:
+    return Preset("single", "LGDA", "baseline", kind, **parts)
+
+
+def _multi(kind: Kind = "reading", **parts: Any) -> Preset:
+    return Preset("multi", "MSAPA", "baseline", kind, **parts)
+
+
+def _ablate(model: Preset, **changes: Any) -> Preset:
+    return replace(model, role="ablation", **changes)
+
+
+_LGDA = Preset("single", "LGDA", "model", encoders=("residual_bigru",), rectified_queries=True)
+_MSAPA = Preset("multi", "MSAPA", "model", encoders=("bilstm", "convolutions"), head="per_label")
+_MAX = _single("joint", encoders=("bigru",), reader="max")
+_TWO_LAYERS = {"model.layers": 2}
+_TRANSFORMER = {**_TWO_LAYERS, "train.learning_rate": 0.001}
 
 PRESETS: Mapping[str, Preset] = {
-    "lgda": Preset("single", "LGDA", "model", ("residual_bigru",), rectified_queries=True),
-    "msapa": Preset("multi", "MSAPA", "model", ("bilstm", "convolutions")),
+    "lgda": _LGDA,
+    "bigru-attention": _single(encoders=("bigru",), reader="glimpse"),
+    "bilstm-attention": _single(encoders=("bilstm",), reader="glimpse"),
+    "transformer-attention": _single(
+        encoders=("transformer",), reader="glimpse", settings=_TRANSFORMER
+    ),
+    "darlm": _single("darlm"),
+    "max": _MAX,
+    "max-copy": replace(_MAX, copies=True),
+    "hssc": replace(_MAX, view="states"),
+    "hssc-copy": replace(_MAX, view="states", copies=True),
+    "dual-view": _single(
+        "joint", encoders=("residual_bigru",), reader="glimpse", view="second", copies=True
+    ),
+    "lgda-no-label-attention": _ablate(_LGDA, reader="self"),
+    "lgda-no-self-attention": _ablate(_LGDA, reader="label"),
+    "lgda-concatenation": _ablate(_LGDA, join="concatenation"),
+    "lgda-tfidf": _ablate(_LGDA, settings={"describe.method": "tfidf"}),
+    "lgda-bilstm": _ablate(_LGDA, encoders=("residual_bilstm",)),
+    "lgda-transformer": _ablate(_LGDA, encoders=("transformer",), settings=_TRANSFORMER),
+    "msapa": _MSAPA,
+    "sleec": _multi("sleec"),
+    "pfastrexml": _multi("pfastrexml"),
+    "xml-cnn": _multi(encoders=("none",), reader="chunks"),
+    "dxml": _multi("dxml"),
+    "sgm": _multi("sgm"),
+    "attentionxml": _multi(encoders=("primed_bilstm",), reader="label_wise", head="shared"),
+    "exam": _multi(encoders=("gru",), reader="word_matches", head="shared"),
+    "laha": _multi(encoders=("bilstm",), reader="graph_dual", head="shared"),
+    "lsan": _multi(encoders=("bilstm",), reader="frozen_dual", head="mean"),
+    "msapa-no-local": _ablate(_MSAPA, encoders=("bilstm",)),
+    "msapa-no-global": _ablate(_MSAPA, encoders=("convolutions",)),
+    "msapa-no-label-attention": _ablate(_MSAPA, reader="self"),
+    "msapa-no-self-attention": _ablate(_MSAPA, reader="label"),
+    "msapa-fixed-gates": _ablate(_MSAPA, join="halves"),
 }
-
-PARTS = ("linear", "network", "pretrained")
-MODEL_NAMES = ("auto", "linear", *PRESETS)
-# The network within `auto`.
-AUTO: Mapping[Task, str] = {"single": "lgda", "multi": "msapa"}
-
-_TASK_IN_WORDS = {"single": "one label a text", "multi": "many labels a text"}
-
-
-def list_models() -> list[dict[str, str | None]]:
-    models: list[dict[str, str | None]] = [
-        {"name": "auto", "task": "both", "paper": None, "role": "model"},
-        {"name": "linear", "task": "both", "paper": None, "role": "baseline"},
-    ]
-    for name, preset in PRESETS.items():
-        models.append(
-            {"name": name, "task": preset.task, "paper": preset.paper, "role": preset.role}
-        )
-    return models
-
-
-def require_known_model(name: str) -> None:
-    if name not in MODEL_NAMES:
-        raise InputError(f"There is no model {name!r}. {suggestion(name, MODEL_NAMES)}")
-
-
-def require_fitting_model(name: str, task: Task) -> None:
-    if name in PRESETS and PRESETS[name].task != task:
-        fitting = [model["name"] for model in list_models() if model["task"] in (task, "both")]
-        raise InputError(
-            f"The model {name} is for {_TASK_IN_WORDS[PRESETS[name].task]}, but the data has "
-            f"{_TASK_IN_WORDS[task]}. Models that fit: {', '.join(map(str, fitting))}. "
-            "If the data was misjudged, set --task."
-        )
-
-
-def parts_of(settings: Settings) -> list[str]:
-    """The parts that a run trains."""
-    has_encoder = bool(settings.encoder.name)
-    match settings.model.name:
-        case "linear":
-            return ["linear"]
-        case "auto":
-            return list(PARTS) if has_encoder else ["linear", "network"]
-        case _:
-            return ["pretrained"] if has_encoder else ["network"]
-
-
-def is_calibrated(name: str) -> bool:
-    """The papers' models keep the probabilities that they were trained to give."""
-    return name not in PRESETS
-
-
-def network_settings(settings: ModelSettings, task: Task) -> ModelSettings:
-    return replace(settings, name=AUTO[task]) if settings.name == "auto" else settings

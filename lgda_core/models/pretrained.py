@@ -58,7 +58,7 @@ class PretrainedEmbedding(nn.Module):
         self.transformer = transformer
         self.output_dim = transformer.config.hidden_size
         self.label_dim = transformer.get_input_embeddings().embedding_dim
-        self.layers = transformer.config.num_hidden_layers
+        self.transformer_layers = transformer.config.num_hidden_layers
         self._padding = transformer.config.pad_token_id or 0
         ids, weights = pad_descriptions(descriptions)
         self.register_buffer("description_ids", ids, persistent=False)

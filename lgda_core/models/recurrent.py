@@ -17,8 +17,9 @@ from lgda_core.models.gru_one_text import run_gru_on_one_text
 Cell = Literal["gru", "lstm"]
 
 # What padding adds to each gate, in torch's order. A GRU's update gate keeps the old state at 1;
-# an LSTM's input gate admits nothing at 0. This far out, a sigmoid is exactly 1 or 0.
-_PADDING_SIGNAL = {"gru": (0.0, 1e4, 0.0), "lstm": (-1e4, 0.0, 0.0, 0.0)}
+# an LSTM's input gate admits nothing at 0, and its forget gate keeps the cell at 1. This far out,
+# a sigmoid is exactly 1 or 0.
+_PADDING_SIGNAL = {"gru": (0.0, 1e4, 0.0), "lstm": (-1e4, 1e4, 0.0, 0.0)}
 # Tensor cores want widths in multiples of 8, so the padding flag takes that many columns.
 _FLAG_COLUMNS = 8
 
@@ -57,7 +58,15 @@ class Bidirectional(nn.Module):
         dtype = self._dtype_on(inputs.device)
         return run_gru(inputs.to(dtype), mask, *(part.to(dtype) for part in weights))
 
+    def states_and_cells(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
+        """Of an LSTM: also both directions' cells once they have read the text, side by side."""
+        states, _, cells = self._call_stock(inputs, mask)
+        return states, torch.cat(cells.unbind(), dim=-1)
+
     def run_stock(self, inputs: Tensor, mask: Tensor) -> Tensor:
+        return self._call_stock(inputs, mask)[0]
+
+    def _call_stock(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
         dtype = self._dtype_on(inputs.device)
         flag = functional.pad((~mask).unsqueeze(-1).to(dtype), (0, _FLAG_COLUMNS - 1))
         flagged = torch.cat([inputs.to(dtype), flag], dim=-1)
@@ -67,8 +76,8 @@ class Bidirectional(nn.Module):
         # Autocast would copy the weights, and to float16 whichever type it was given.
         with torch.autocast(inputs.device.type, enabled=False):
             if self.cell == "gru":
-                return torch.gru(flagged, start, self._stock_weights(dtype), *options)[0]
-            return torch.lstm(flagged, (start, start), self._stock_weights(dtype), *options)[0]
+                return torch.gru(flagged, start, self._stock_weights(dtype), *options)
+            return torch.lstm(flagged, (start, start), self._stock_weights(dtype), *options)
 
     def _dtype_on(self, device: torch.device) -> torch.dtype:
         # On a GPU a step's kernels are too small to be bound by arithmetic, so float32 stays.

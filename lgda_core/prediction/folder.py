@@ -13,7 +13,8 @@ from torch import Tensor
 from lgda_core.digests import file_digest, value_digest
 from lgda_core.errors import InputError
 from lgda_core.models import pretrained
-from lgda_core.models.presets import MODEL_NAMES, PRESETS
+from lgda_core.models.names import MODEL_NAMES
+from lgda_core.models.presets import PRESETS
 from lgda_core.prediction.acceptance import Acceptance
 from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision, parse_decision, plain_decision

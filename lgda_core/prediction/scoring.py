@@ -3,16 +3,21 @@
 import numpy as np
 import torch
 
+from lgda_core.models.base import Network
+from lgda_core.models.forest import Forest
 from lgda_core.models.linear import Linear
-from lgda_core.models.network import Network
+from lgda_core.models.voting import Sleec
 from lgda_core.training.examples import EncodedTexts
+
+# Each maps token ids (batch, tokens) to logits (batch, labels).
+Part = Network | Linear | Sleec | Forest
 
 # In a training step's measure; scoring keeps no gradients and takes about a third of this.
 _BYTES_IN_BATCH = {"cpu": 2**27, "cuda": 2**29}
 
 
 @torch.inference_mode()
-def score_texts(network: Network | Linear, texts: EncodedTexts) -> np.ndarray:
+def score_texts(network: Part, texts: EncodedTexts) -> np.ndarray:
     """Give the logits (texts, labels), in float32 whatever the precision of training."""
     order = np.argsort(-texts.lengths, kind="stable")
     rows = torch.from_numpy(order).to(texts.device)

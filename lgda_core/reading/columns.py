@@ -52,6 +52,17 @@ def choose_text(table: Table, asked: Sequence[str], taken: Sequence[str] = ()) -
     return chosen
 
 
+def choose_summary(table: Table, asked: str, taken: Sequence[str]) -> str | None:
+    """A summary that is read as part of the text is nothing for a model to learn to write."""
+    if not asked:
+        found = find_column(table, "summary")
+        return None if found in taken else found
+    (column,) = _resolve(table, [asked], "--summary")
+    if column in taken:
+        raise InputError(f"--summary names {column!r}, which is the text or the label.")
+    return column
+
+
 def find_column(table: Table, name: str) -> str | None:
     if name in table.columns:
         return name

@@ -1,5 +1,7 @@
 """The read stage: from a user's file or folder to texts, labels and splits, row for row."""
 
+import json
+import tempfile
 from collections.abc import Iterable, Iterator
 from itertools import compress
 from pathlib import Path
@@ -24,13 +26,21 @@ _TEXT = pa.field("text", pa.string())
 
 
 def read_dataset(source: Path, settings: ReadSettings, out: Path) -> dict[str, Any]:
-    """Write texts.parquet, labels.parquet and splits.parquet into `out`, and give the report."""
-    survey = Survey(source, settings)
-    with unchanged(source):
-        _write_column(out / "texts.parquet", _TEXT, survey.read_texts())
-    usable = settle(survey)
-    if len(usable.rows) < len(survey.numbers):
-        _keep_rows(out / "texts.parquet", np.isin(np.arange(len(survey.numbers)), usable.rows))
+    """Write texts.parquet, labels.parquet and splits.parquet into `out`, and give the report.
+
+    If any row has a summary, there is also summaries.parquet.
+    """
+    with tempfile.TemporaryFile("w+", encoding="ascii", dir=out) as spool:
+        survey = Survey(source, settings, lambda text: print(json.dumps(text), file=spool))
+        with unchanged(source):
+            _write_column(out / "texts.parquet", _TEXT, survey.read_texts())
+        usable = settle(survey)
+        keep = np.isin(np.arange(len(survey.numbers)), usable.rows)
+        if spool.tell() > len(keep) * len('""\n'):
+            spool.seek(0)
+            _write_column(out / "summaries.parquet", _TEXT, compress(map(json.loads, spool), keep))
+    if not keep.all():
+        _keep_rows(out / "texts.parquet", keep)
     labels = (usable.label_sets[index] for index in usable.set_indexes.tolist())
     splits = (SPLIT_NAMES[survey.splits[row]] for row in usable.rows.tolist())
     _write_column(out / "labels.parquet", pa.field("labels", pa.list_(pa.string())), labels)

@@ -28,10 +28,11 @@ class Part:
     name: str = ""  # Within the source folder.
     split: str | None = None
     documents: tuple[Path, ...] = ()
+    tags: Path | None = None  # A file with a line of tags for each line of `path`.
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return self.documents or (self.path,)
+        return self.documents or ((self.path, self.tags) if self.tags else (self.path,))
 
 
 @dataclass
@@ -88,6 +89,8 @@ def _entries(folder: Path) -> list[Path]:
 
 def _parts_of(source: Path, folder: Path) -> list[Part]:
     entries = _entries(folder)
+    if paired := _paired_lines(source, entries):
+        return paired
     labels = [
         Part(entry, _name_in(source, entry), documents=documents)
         for entry in entries
@@ -99,6 +102,19 @@ def _parts_of(source: Path, folder: Path) -> list[Part]:
         if entry.is_file() and ending(entry) in _TABLE_ENDINGS
     ]
     return labels if len(labels) > 1 or not tables else tables
+
+
+def _paired_lines(source: Path, entries: list[Path]) -> list[Part]:
+    """AAPD's layout: text_train beside label_train, and so on."""
+    parts = []
+    for texts in entries:
+        split = texts.name.removeprefix("text_")
+        if split != texts.name and split in SPLITS and texts.is_file():
+            tags = texts.with_name(f"label_{split}")
+            if not tags.is_file():
+                raise InputError(f"{texts} needs its tags beside it, in {tags.name}.")
+            parts.append(Part(texts, _name_in(source, texts), tags=tags))
+    return parts
 
 
 def _documents(folder: Path) -> tuple[Path, ...]:

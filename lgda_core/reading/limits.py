@@ -14,3 +14,4 @@ MAX_WORKBOOK_BYTES = 2 * 10**9  # Unpacked. Lower, because its strings are held 
 # Prose packs about 3 to 1. The ratio stops a file of padding long before the size would.
 MAX_PACKING_RATIO = 500
 RATIO_APPLIES_FROM_BYTES = 32 * 10**6
+MAX_SUMMARY_CHARACTERS = 2_000  # The rest is cut off: a model learns from far fewer.

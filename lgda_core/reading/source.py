@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from difflib import get_close_matches
 from io import BufferedReader
@@ -17,7 +17,7 @@ _JSON_ENDINGS = ("json", "jsonl", "ndjson")
 _TABLE_ENDINGS = ("csv", "tsv", "tab")
 
 
-def locate(data: str | Path, named: Mapping[str, Path]) -> Path:
+def locate(data: str | Path, named: Mapping[str, Callable[[], Path]]) -> Path:
     """Find a file or folder, or else the data set of that name."""
     path = Path(data).expanduser() if str(data).startswith("~/") else Path(data)
     neighbours: list[str] = []
@@ -26,7 +26,7 @@ def locate(data: str | Path, named: Mapping[str, Path]) -> Path:
             return path
         neighbours = [entry.name for entry in islice(path.parent.iterdir(), 10_000)]
     if str(data) in named:
-        return named[str(data)]
+        return named[str(data)]()
     if close := get_close_matches(path.name, [*named, *neighbours], n=1):
         raise InputError(f"{data} does not exist. Did you mean {close[0]!r}?")
     raise InputError(

@@ -4,13 +4,13 @@ import hashlib
 import re
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from lgda_core.errors import InputError
 from lgda_core.reading import limits
-from lgda_core.reading.columns import Columns, choose_columns
+from lgda_core.reading.columns import Columns, choose_columns, choose_summary
 from lgda_core.reading.folders import SPLITS, Part, lay_out, printable
 from lgda_core.reading.labels import LabelCell, label_cell
 from lgda_core.reading.names import fold
@@ -38,7 +38,14 @@ class Skipped:
 class Survey:
     """The rows that have a text. Whether one with no label is usable is known only at the end."""
 
-    def __init__(self, source: Path, settings: ReadSettings) -> None:
+    def __init__(
+        self,
+        source: Path,
+        settings: ReadSettings,
+        keep_summary: Callable[[str], None] | None = None,
+    ) -> None:
+        """`keep_summary` gets one summary for each text, which is empty if there is none."""
+        self._keep_summary = keep_summary
         self.source = source
         self.settings = settings
         self.columns: Columns | None = None
@@ -76,6 +83,7 @@ class Survey:
     def _read_part(self, part: Part, table: Table) -> Iterator[str]:
         columns = choose_columns(table, self.settings.text, self.settings.label)
         self._compare_with_first(columns, table)
+        summary = choose_summary(table, self.settings.summary, columns.text + columns.label)
         self._first_rows.append(len(self.numbers))
         self._parts.append((part, table.unit))
         for number, cells in table.rows:
@@ -92,6 +100,9 @@ class Survey:
                     self._add(number, text, cells, columns, part)
                 except InputError as error:
                     raise InputError(f"{table.place(number)} {error}") from None
+                if self._keep_summary:
+                    cell = cells.get(summary) if summary else None
+                    self._keep_summary(clean_text(cell)[: limits.MAX_SUMMARY_CHARACTERS])
                 yield text
         prefix = f"{part.name}: " if part.name else ""
         self.warnings.extend(prefix + warning for warning in first_warnings(table.warnings))

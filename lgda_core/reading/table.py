@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -29,6 +30,9 @@ def open_table(part: Part, settings: ReadSettings, known: Sequence[str] = ()) ->
     """Open one part of a source. `known` are further names by which to recognise the header."""
     if part.documents:
         yield Table(str(part.path), _document_rows(part, settings.encoding), unit="file")
+        return
+    if part.tags:
+        yield Table(str(part.path), _paired_rows(part.path, part.tags, settings.encoding))
         return
     with open_file(part.path) as file:
         table = _read(part.path, file, settings, [*settings.text, *settings.label, *known])
@@ -74,6 +78,22 @@ def _document_rows(part: Part, encoding: str) -> Iterator[Row]:
                 if len(text) > MAX_TEXT_CHARACTERS:
                     raise text_too_long(str(path))
         yield number, {"file": f"{part.name}/{printable(path.name)}", "text": text, "label": label}
+
+
+def _paired_rows(texts: Path, tags: Path, encoding: str) -> Iterator[Row]:
+    with open_file(texts) as text_file, open_file(tags) as tag_file:
+        pairs = zip_longest(
+            split_lines(texts, decode(texts, text_file, encoding)),
+            split_lines(tags, decode(tags, tag_file, encoding)),
+            fillvalue=(0, ""),
+        )
+        for (text_number, text), (tag_number, line) in pairs:
+            if not (text_number and tag_number) and not is_blank(text + line):
+                raise InputError(
+                    f"{tags if text_number else texts} ends before the file that it is paired "
+                    "with. Copy both again."
+                )
+            yield text_number or tag_number, {"text": text, "tags": line.split()}
 
 
 def read_columns(path: Path) -> "pl.DataFrame":

@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 
 from lgda_core.labels import count_labels
 from lgda_core.models import pretrained
-from lgda_core.models.presets import is_calibrated
+from lgda_core.models.names import is_calibrated
 from lgda_core.prediction.folder import WEIGHTS, ModelCard, save_model
 from lgda_core.selection.acceptance import fit_acceptance
 from lgda_core.selection.candidates import Candidate, fit_as_trained, fit_calibrated

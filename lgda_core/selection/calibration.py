@@ -6,9 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lgda_core.models.base import loss_of
 from lgda_core.prediction.blend import Blend
 from lgda_core.settings.schema import Task
-from lgda_core.training.step import loss_of
 
 # The spreads of Gaussian priors, which keep the fit sane on a handful of rows, or on rows without
 # a single mistake. They are on a weight's logarithm, and on an offset.

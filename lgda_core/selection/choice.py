@@ -60,7 +60,7 @@ def _loss_with_upkeep(candidate: Candidate) -> float:
 
 def _is_clearly_better(first: Candidate, second: Candidate, judge: Judge) -> bool:
     ours, theirs = (
-        judge.outcomes(each.decision, each.probabilities).resampled()[judge.aim]
+        judge.outcomes(each.decision, each.probabilities).resampled[judge.aim]
         for each in (first, second)
     )
     return bool(np.mean(sign_of(judge.aim) * (ours - theirs) > 0) >= _CLEARLY_BETTER)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from lgda_core.errors import InputError, suggestion
-from lgda_core.models.presets import is_calibrated
+from lgda_core.models.names import is_calibrated
 from lgda_core.settings.schema import Settings, Task
 
 RATING_METRICS = ("mean_absolute_error", "quadratic_kappa")

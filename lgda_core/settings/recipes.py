@@ -1,7 +1,8 @@
-"""Recipes: for each task, the settings that differ from the defaults in schema.py."""
+"""Recipes: for each task and model, the settings that differ from the defaults in schema.py."""
 
 from typing import Any
 
+from lgda_core.models.presets import PRESETS
 from lgda_core.settings.schema import Recipe, Task
 
 _BOTH_PAPERS = {
@@ -48,3 +49,87 @@ RECIPES: dict[tuple[Recipe, Task], dict[str, Any]] = {
         "train.batch_size": 64,
     },
 }
+
+_TRANSFORMER = {"train.warm_up": 1000}
+_LONG = {"train.max_tokens": 500}
+
+# Where a model's own source differs from the paper that compares it.
+_OWN_PAPERS: dict[str, dict[str, Any]] = {
+    "transformer-attention": _TRANSFORMER,
+    "lgda-transformer": _TRANSFORMER,
+    "darlm": {
+        "model.filters": 100,
+        "model.dropout": 0.5,
+        "model.embedding_dropout": 0.5,
+        "train.optimizer": "rmsprop",
+        "train.learning_rate": 0.0001,
+    },
+    "sleec": {"model.label_dim": 100},
+    "pfastrexml": {"model.learners": 50},
+    "xml-cnn": {
+        **_LONG,
+        "model.filters": 128,
+        "model.hidden": 256,
+        "model.dropout": 0.5,
+        "model.embedding_dropout": 0.5,
+        "train.learning_rate": 0.0005,
+        "train.epochs": 50,
+        "train.patience": 5,
+        "train.optimize": "p_at_1",
+    },
+    "dxml": {
+        "model.hidden": 128,
+        "model.label_dim": 100,
+        "model.weighted_walks": False,
+        "train.optimizer": "sgd",
+        "train.learning_rate": 0.03,
+        "train.weight_decay": 0.0001,
+        "train.batch_size": 8,
+        "train.epochs": 70,
+    },
+    "sgm": {
+        **_LONG,
+        "model.hidden": 256,
+        "model.layers": 2,
+        "model.label_dim": 256,
+        "model.dropout": 0.5,
+        "model.embedding_dropout": 0.0,
+        "train.clip": 10.0,
+    },
+    "attentionxml": {
+        **_LONG,
+        "model.hidden": 256,
+        "model.dropout": 0.5,
+        "model.embedding_dropout": 0.2,
+        "train.freeze_vectors": True,
+        "train.batch_size": 40,
+        "train.average": True,
+    },
+    "exam": {
+        **_LONG,
+        "model.hidden": 512,
+        "model.layers": 2,
+        "model.positions": 500,
+        "model.embedding_dropout": 0.0,
+    },
+    "laha": {
+        **_LONG,
+        "embed.vocabulary": 30_000,
+        "model.hidden": 256,
+        "model.attention": 256,
+        "model.label_dim": 256,
+        "model.weighted_walks": False,
+        "model.embedding_dropout": 0.0,
+        "train.freeze_vectors": True,
+        "train.weight_decay": 0.00004,
+        "train.epochs": 15,
+        "train.optimize": "p_at_3",
+    },
+    "lsan": {**_LONG, "train.epochs": 10},
+}
+
+
+def recipe_for(recipe: Recipe, task: Task, model: str) -> dict[str, Any]:
+    of_preset = PRESETS[model].settings if model in PRESETS else {}
+    of_source = _OWN_PAPERS.get(model, {}) if recipe == "paper" else {}
+    return {**RECIPES[recipe, task], **of_preset, **of_source}

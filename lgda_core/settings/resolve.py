@@ -14,9 +14,14 @@ import tomli_w
 from pydantic import TypeAdapter, ValidationError
 
 from lgda_core.errors import InputError, suggestion
-from lgda_core.models.presets import AUTO, require_fitting_model, require_known_model
+from lgda_core.models.names import (
+    AUTO,
+    require_fitting_model,
+    require_known_model,
+    require_room_for_encoder,
+)
 from lgda_core.settings.aims import choose_aim, require_known_aim
-from lgda_core.settings.recipes import RECIPES
+from lgda_core.settings.recipes import recipe_for
 from lgda_core.settings.schema import Recipe, Settings, Task
 
 SETTINGS_FORMAT = 1
@@ -77,13 +82,16 @@ def check_choices(recipe: Recipe, choices: Mapping[str, Any]) -> Settings:
         raise InputError(f"There is no recipe {recipe!r}. {suggestion(recipe, get_args(Recipe))}")
     settings = _build(choices)
     require_known_model(settings.model.name)
+    if recipe == "best" or settings.encoder.name:
+        require_room_for_encoder(settings.model.name)
     require_known_aim(settings.train.optimize)
     return settings
 
 
 def resolve(recipe: Recipe, choices: Mapping[str, Any], task: Task) -> Settings:
     """Lay the choices over the task's recipe, and name the aim."""
-    settings = _build({**RECIPES[recipe, task], **choices})
+    name = _build(choices).model.name
+    settings = _build({**recipe_for(recipe, task, name), **choices})
     model = settings.model
     if recipe == "paper" and model.name == "auto":
         model = replace(model, name=AUTO[task])

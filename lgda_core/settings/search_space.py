@@ -5,7 +5,7 @@ from collections.abc import Collection
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
 from lgda_core.errors import InputError
-from lgda_core.models.presets import parts_of
+from lgda_core.models.names import parts_of
 from lgda_core.settings.schema import Settings
 
 _OF_NETWORK: dict[str, BaseDistribution] = {
@@ -26,6 +26,8 @@ def search_space(settings: Settings, fixed: Collection[str]) -> dict[str, BaseDi
     parts = parts_of(settings)
     if parts == ["linear"]:
         raise InputError("The model linear chooses its own settings. Use lgda run for it.")
+    if parts == ["sparse"]:
+        raise InputError(f"lgda tune searches networks' settings, and not {settings.model.name}'s.")
     space = _OF_ENCODER if "pretrained" in parts else _OF_NETWORK
     free = {name: values for name, values in space.items() if name not in fixed}
     if not free:

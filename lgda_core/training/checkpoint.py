@@ -8,7 +8,9 @@ from typing import Any
 import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor, nn
+from torch import nn
+
+from lgda_core.models.tables import under
 
 
 class Checkpoint:
@@ -43,10 +45,10 @@ class Checkpoint:
         except (FileNotFoundError, SafetensorError):
             return None
 
-        self._networks.load_state_dict(_under("network", tensors))
+        self._networks.load_state_dict(under("network/", tensors))
         groups = self._optimizer.param_groups
         count = sum(len(group["params"]) for group in groups)
-        saved = {index: _under(f"optimizer/{index}", tensors) for index in range(count)}
+        saved = {index: under(f"optimizer/{index}/", tensors) for index in range(count)}
         # A weight that never had a gradient has no state.
         state = {index: values for index, values in saved.items() if values}
         rates = [group["lr"] for group in groups]
@@ -62,10 +64,3 @@ class Checkpoint:
         if self._device.type == "cuda":
             return torch.cuda.default_generators[self._device.index]
         return torch.default_generator
-
-
-def _under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    start = f"{prefix}/"
-    return {
-        name.removeprefix(start): value for name, value in tensors.items() if name.startswith(start)
-    }

@@ -33,8 +33,7 @@ class GraphedStep:
 
     def _run(self, rows: Tensor, width: int) -> None:
         shape = (len(rows), width)
-        # A transformer's kernels are large, and its code may wait for the device.
-        if shape not in self._seen or self._step.network.is_pretrained:
+        if shape not in self._seen or not self._step.network.can_replay:
             # cuDNN and Adam set themselves up on first use, which a capture does not allow.
             self._step(rows, width)
             self._seen.add(shape)

@@ -1,6 +1,6 @@
 """What every part of a model is trained from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +45,8 @@ class TrainingData:
     vectors: Path
     descriptions: Path
     tokenizer_identity: dict[str, str]
+    # For a joint model: gives the tokens of each training row's summary.
+    summaries: Callable[[], Iterator[Sequence[str]]] | None = None
 
     def judge(self, aim: str) -> Judge:
         return Judge.of(self.train.labels, self.validation.labels, self.task, aim)

@@ -83,16 +83,28 @@ def _flatten(texts: Sequence[Sequence[int]]) -> tuple[np.ndarray, np.ndarray]:
 class Targets:
     """Each row's labels as a few ids: a dense matrix would not fit with many labels."""
 
-    def __init__(self, labelling: Labelling, labels: Sequence[str], device: torch.device) -> None:
+    def __init__(
+        self,
+        labelling: Labelling,
+        labels: Sequence[str],
+        device: torch.device,
+        summaries: EncodedTexts | None = None,
+    ) -> None:
+        self._summaries = summaries
         id_of = {label: index for index, label in enumerate(labels)}
         self._no_label = len(labels)
         widest = max(1, *map(len, labelling))
         ids = np.full((len(labelling), widest), self._no_label, dtype=np.int16)
         for row, row_labels in enumerate(labelling):
             ids[row, : len(row_labels)] = [id_of[label] for label in row_labels]
-        self._ids = torch.from_numpy(ids).to(device)
+        self.ids = torch.from_numpy(ids).to(device)
 
     def indicate(self, rows: Tensor) -> Tensor:
         """Give (rows, labels), with 1 at each of a row's labels."""
         matrix = torch.zeros(len(rows), self._no_label + 1, device=rows.device)
-        return matrix.scatter_(1, self._ids[rows].long(), 1.0)[:, :-1]
+        return matrix.scatter_(1, self.ids[rows].long(), 1.0)[:, :-1]
+
+    def summaries_of(self, rows: Tensor) -> Tensor | None:
+        if self._summaries is None:
+            return None
+        return self._summaries.pad(rows, int(self._summaries.lengths[rows.cpu().numpy()].max()))

@@ -3,12 +3,11 @@
 import ctypes
 import os
 import platform
-import sys
-from pathlib import Path
 
 import torch
 
 from lgda_core.errors import InputError
+from lgda_core.machine import usable_cores
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
@@ -30,13 +29,6 @@ def choose_device(name: str) -> torch.device:
             f"{torch.cuda.device_count()} CUDA devices. Use --device auto or cpu."
         )
     return torch.device("cuda", int(number or "0"))
-
-
-def usable_cores(quota_file: Path = Path("/sys/fs/cgroup/cpu.max")) -> int:
-    """The cores that this process may run on, or fewer if its container has a quota."""
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    quota, period = quota_file.read_text().split() if quota_file.exists() else ("max", "")
-    return cores if quota == "max" else max(1, min(cores, int(quota) // int(period)))
 
 
 def use_bfloat16(precision: str, device: torch.device) -> bool:

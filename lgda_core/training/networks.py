@@ -1,6 +1,7 @@
 """Make a network ready to train: on the corpus's own word vectors, or on a pretrained encoder."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,9 @@ from safetensors.torch import load_file
 
 from lgda_core.labels import count_labels
 from lgda_core.models import pretrained
-from lgda_core.models.network import Network, build_network, build_on_pretrained
-from lgda_core.models.presets import is_calibrated, network_settings
+from lgda_core.models.base import Network
+from lgda_core.models.build import build_network, build_on_pretrained
+from lgda_core.models.names import is_calibrated, needs_summaries, network_settings
 from lgda_core.selection.judge import Judge
 from lgda_core.settings.aims import aim_of_training
 from lgda_core.settings.schema import MAX_TOKENS_READ, Settings, TrainSettings
@@ -18,6 +20,7 @@ from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.data import Split, TrainingData
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.hardware import keep_freed_memory, limit_kernel_caches
+from lgda_core.training.summaries import encode_with_summaries
 from lgda_core.training.trainer import Trainer
 from lgda_core.training.validation import Validation
 
@@ -28,19 +31,32 @@ _RATE_TIMES_WIDTH = 0.03
 
 
 def prepare_training(
-    data: TrainingData, settings: Settings, device: torch.device, scratch: Path
+    data: TrainingData,
+    settings: Settings,
+    device: torch.device,
+    scratch: Path,
+    label_graph: torch.Tensor | None = None,
 ) -> tuple[Trainer, Validation]:
     vocabulary, judge = Vocabulary.load(data.vocabulary), _judge(data, settings)
-    _start(settings)
+    start_training(settings)
     network = build_network(
         network_settings(settings.model, data.task),
         vectors=_rescale(load_file(data.vectors)["vectors"], settings.train.vector_scale),
         descriptions=[vocabulary.known_ids(words) for words in data.description_words()],
         label_shares=judge.label_shares.tolist(),
+        label_graph=label_graph,
     )
-    train = data.train.encode(vocabulary, settings.train.max_tokens, scratch, device)
+    network.embedding.requires_grad_(not settings.train.freeze_vectors)
     held_out = data.validation.encode(vocabulary, MAX_TOKENS_READ, scratch, device)
-    return _equip(network, train, held_out, data, settings, scratch)
+    cut, summaries = settings.train.max_tokens, None
+    if needs_summaries(settings.model.name):
+        assert data.summaries
+        train, summaries = encode_with_summaries(
+            data.train.tokens, data.summaries(), vocabulary, cut, scratch, device
+        )
+    else:
+        train = data.train.encode(vocabulary, cut, scratch, device)
+    return equip(network, train, held_out, data, settings, scratch, summaries=summaries)
 
 
 def prepare_fine_tuning(
@@ -52,7 +68,7 @@ def prepare_fine_tuning(
     out: Path,
 ) -> tuple[Trainer, Validation]:
     """Also writes the encoder's configuration and tokenizer into `out`."""
-    _start(settings)
+    start_training(settings)
     transformer = pretrained.open_published(encoder, out, device)
     pieces = pretrained.Pieces(out / pretrained.TOKENIZER)
     network = build_on_pretrained(
@@ -67,7 +83,7 @@ def prepare_fine_tuning(
         return EncodedTexts.from_pieces(ids, scratch / f"{split.tokens.stem}.ids", device)
 
     settings = replace(settings, train=_fine_tuning(settings, len(data.train.labels), network.dim))
-    return _equip(network, encode(data.train), encode(data.validation), data, settings, scratch)
+    return equip(network, encode(data.train), encode(data.validation), data, settings, scratch)
 
 
 def _fine_tuning(settings: Settings, rows: int, width: int) -> TrainSettings:
@@ -80,6 +96,8 @@ def _fine_tuning(settings: Settings, rows: int, width: int) -> TrainSettings:
         epochs=epochs,
         batch_size=_FINE_TUNING_BATCH,
         learning_rate=settings.encoder.learning_rate or _RATE_TIMES_WIDTH / width,
+        optimizer="adam",
+        weight_decay=0.0,
         clip=1.0,
         patience=3,
         validate_every=1000,
@@ -88,7 +106,7 @@ def _fine_tuning(settings: Settings, rows: int, width: int) -> TrainSettings:
     )
 
 
-def _start(settings: Settings) -> None:
+def start_training(settings: Settings) -> None:
     keep_freed_memory()
     limit_kernel_caches()
     torch.manual_seed(settings.train.seed)
@@ -98,23 +116,31 @@ def _judge(data: TrainingData, settings: Settings) -> Judge:
     return data.judge(aim_of_training(settings, data.task))
 
 
-def _equip(
+def equip(
     network: Network,
     train: EncodedTexts,
     held_out: EncodedTexts,
     data: TrainingData,
     settings: Settings,
     scratch: Path,
+    before_validation: Callable[[Network], None] | None = None,
+    summaries: EncodedTexts | None = None,
 ) -> tuple[Trainer, Validation]:
     calibrated = is_calibrated(settings.model.name)
     tuned = calibrated or settings.train.decision == "tuned"
-    validation = Validation(held_out, _judge(data, settings), calibrated=calibrated, tuned=tuned)
+    validation = Validation(
+        held_out,
+        _judge(data, settings),
+        calibrated=calibrated,
+        tuned=tuned,
+        beforehand=before_validation,
+    )
+    labels = list(count_labels(data.train.labels))
     trainer = Trainer(
         network,
         texts=train,
-        targets=Targets(data.train.labels, list(count_labels(data.train.labels)), train.device),
+        targets=Targets(data.train.labels, labels, train.device, summaries),
         validate=validation,
-        task=data.task,
         settings=settings.train,
         checkpoint=scratch / "checkpoint.safetensors",
         by_loss=calibrated,

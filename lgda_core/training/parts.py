@@ -1,5 +1,6 @@
 """Train a part of a model into a folder: its weights, and its logits on the validation rows."""
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,34 +12,25 @@ from torch import nn
 
 from lgda_core.prediction.folder import WEIGHTS
 from lgda_core.progress import Progress, unwatched
-from lgda_core.settings.schema import Settings
-from lgda_core.training.data import TrainingData
-from lgda_core.training.networks import prepare_fine_tuning, prepare_training
 from lgda_core.training.trainer import Trainer
+from lgda_core.training.validation import Validation
 
 _LOGITS = "validation.safetensors"
 
 
 def train_network(
-    data: TrainingData,
-    settings: Settings,
+    prepare: Callable[[], tuple[Trainer, Validation]],
     device: torch.device,
     out: Path,
-    scratch: Path,
     progress: Progress = unwatched,
-    encoder: Path | None = None,
 ) -> dict[str, Any]:
-    """`encoder` is a pretrained one's folder. A stopped run goes on from `scratch`."""
     is_cuda = device.type == "cuda"
     # The caller's random numbers go on afterwards as if we had drawn none.
     with (
         torch.random.fork_rng(devices=[device] if is_cuda else []),
         torch.cuda.device(device) if is_cuda else nullcontext(),
     ):
-        if encoder:
-            trainer, validation = prepare_fine_tuning(data, settings, device, scratch, encoder, out)
-        else:
-            trainer, validation = prepare_training(data, settings, device, scratch)
+        trainer, validation = prepare()
         trainer.fit(progress)
         save_part(out, trainer.best_network, validation.logits(trainer.best_network))
     return _report(trainer, device)

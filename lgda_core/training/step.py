@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.optim import Optimizer
 
 from lgda_core.errors import RunError
-from lgda_core.models.network import Network
-from lgda_core.settings.schema import Task, TrainSettings
-from lgda_core.text.vocabulary import PADDING
+from lgda_core.models.base import Batch, Network
+from lgda_core.settings.schema import TrainSettings
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.hardware import use_bfloat16
 
@@ -17,27 +17,18 @@ _BYTES_IN_PASS = {"cpu": 2**30, "cuda": 2**33}
 _NEW_LAYERS_SPEED = 10
 
 
-def loss_of(logits: Tensor, targets: Tensor, task: Task) -> Tensor:
-    """The sum over the rows. targets is (rows, labels), with 1 at a row's labels."""
-    if task == "single":
-        return functional.cross_entropy(logits.float(), targets, reduction="sum")
-    return functional.binary_cross_entropy_with_logits(logits.float(), targets, reduction="sum")
-
-
 class Step:
     def __init__(
         self,
         network: Network,
         texts: EncodedTexts,
         targets: Targets,
-        task: Task,
         settings: TrainSettings,
     ) -> None:
         self.network = network
         self._parameters = list(network.parameters())
         self._texts = texts
         self._targets = targets
-        self._task = task
         self._clip = settings.clip
         self._adversarial = settings.adversarial
         device = texts.device
@@ -49,7 +40,7 @@ class Step:
             {"params": weights, "speed": speed, "lr": torch.zeros((), device=device)}
             for weights, speed in _speeds(network)
         ]
-        self.optimizer = torch.optim.Adam(groups, fused=True, capturable=device.type == "cuda")
+        self.optimizer = _optimizer(groups, settings, device)
         self.set_learning_rate(settings.learning_rate)
 
     def set_learning_rate(self, rate: float) -> None:
@@ -80,40 +71,48 @@ class Step:
     def accumulate_gradients(self, rows: Tensor, width: int) -> Tensor:
         total = torch.zeros_like(self.loss_sum)
         for part in rows.split(self._rows_in_pass(width)):
-            ids, targets = self._texts.pad(part, width), self._targets.indicate(part)
+            targets, summaries = self._targets.indicate(part), self._targets.summaries_of(part)
+            batch = Batch(self._texts.pad(part, width), targets, summaries)
+            with self._autocast(rows.device):
+                vectors = self.network.embed(batch.ids)
             learn = self._learn_twice if self._adversarial else self._learn
-            total += learn(ids, targets, len(rows))
+            total += learn(*vectors, batch, len(rows))
         return total
 
-    def _learn(self, ids: Tensor, targets: Tensor, rows: int) -> Tensor:
-        with self._autocast(ids.device):
-            logits = self.network(ids)
-        return self._back_propagate(logits, targets, rows)
-
-    def _learn_twice(self, ids: Tensor, targets: Tensor, rows: int) -> Tensor:
-        """Once as the texts are, and once pushed up their loss's gradient (Miyato et al., 2017)."""
-        mask, vectors = ids != PADDING, self.network.embedding(ids)
-        # Cut off from the table, so that its large gradient is built once for both passes.
-        embedded, label_vectors = (part.detach().requires_grad_() for part in vectors)
-        with self._autocast(ids.device):
-            logits = self.network.classify(embedded, label_vectors, mask)
-        loss = self._back_propagate(logits, targets, 2 * rows)
-        assert embedded.grad is not None
-        direction = functional.normalize(embedded.grad.flatten(1)).view_as(embedded)
-        push = self._adversarial * direction
-        with self._autocast(ids.device):
-            logits = self.network.classify(embedded + push, label_vectors, mask)
-        self._back_propagate(logits, targets, 2 * rows)
-        torch.autograd.backward(vectors, [embedded.grad, label_vectors.grad])
-        return loss
-
-    def _back_propagate(self, logits: Tensor, targets: Tensor, divisor: int) -> Tensor:
-        loss = loss_of(logits, targets, self._task)
-        (loss / divisor).backward()
+    def _learn(self, embedded: Tensor, label_vectors: Tensor, batch: Batch, rows: int) -> Tensor:
+        with self._autocast(embedded.device):
+            loss = self.network.loss(embedded, label_vectors, batch)
+        (loss / rows).backward()
         return loss.detach()
+
+    def _learn_twice(
+        self, embedded: Tensor, label_vectors: Tensor, batch: Batch, rows: int
+    ) -> Tensor:
+        """Once as the texts are, and once pushed up their loss's gradient (Miyato et al., 2017)."""
+        # Cut off from the table, so that its large gradient is built once for both passes.
+        texts, labels = embedded.detach().requires_grad_(), label_vectors.detach().requires_grad_()
+        loss = self._learn(texts, labels, batch, 2 * rows)
+        assert texts.grad is not None
+        direction = functional.normalize(texts.grad.flatten(1)).view_as(texts)
+        self._learn(texts + self._adversarial * direction, labels, batch, 2 * rows)
+        if embedded.requires_grad:
+            ends = [embedded] if labels.grad is None else [embedded, label_vectors]
+            torch.autograd.backward(ends, [texts.grad, labels.grad][: len(ends)])
+        return loss
 
     def _autocast(self, device: torch.device) -> torch.autocast:
         return torch.autocast(device.type, torch.bfloat16, self._bfloat16, cache_enabled=False)
+
+
+def _optimizer(groups: list[dict], settings: TrainSettings, device: torch.device) -> Optimizer:
+    decay, is_cuda = settings.weight_decay, device.type == "cuda"
+    match settings.optimizer:
+        case "adam":
+            return torch.optim.Adam(groups, weight_decay=decay, fused=True, capturable=is_cuda)
+        case "rmsprop":
+            return torch.optim.RMSprop(groups, weight_decay=decay, capturable=is_cuda)
+        case "sgd":
+            return torch.optim.SGD(groups, momentum=0.9, weight_decay=decay, fused=True)
 
 
 def _speeds(network: Network) -> list[tuple[list[torch.nn.Parameter], int]]:

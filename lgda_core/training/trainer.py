@@ -12,9 +12,9 @@ import torch
 from torch import Tensor
 
 from lgda_core.errors import RunError
-from lgda_core.models.network import Network
+from lgda_core.models.base import Network
 from lgda_core.progress import Progress, unwatched
-from lgda_core.settings.schema import Task, TrainSettings, choose_epochs
+from lgda_core.settings.schema import TrainSettings, choose_epochs
 from lgda_core.training.batches import plan_epoch
 from lgda_core.training.checkpoint import Checkpoint
 from lgda_core.training.cuda_graphs import GraphedStep
@@ -42,7 +42,6 @@ class Trainer:
         texts: EncodedTexts,
         targets: Targets,
         validate: Validate,
-        task: Task,
         settings: TrainSettings,
         checkpoint: Path,
         by_loss: bool = False,
@@ -54,7 +53,7 @@ class Trainer:
         self.targets = targets
         self._validate = validate
         self._settings = settings
-        self._step = Step(network, texts, targets, task, settings)
+        self._step = Step(network, texts, targets, settings)
         self._take_step: Callable[[Tensor, int], None] = self._step
         if texts.device.type == "cuda":
             self._take_step = GraphedStep(self._step)
@@ -107,7 +106,7 @@ class Trainer:
 
     def _share_of_rate(self) -> float:
         if not self.network.is_pretrained:
-            return 1.0
+            return min(1.0, (self.record.steps + 1) / max(1, self._settings.warm_up))
         done = (self.record.steps + 0.5) / (self._epochs * self._steps_in_epoch)
         return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
 

@@ -1,10 +1,11 @@
 """The validation rows, which choose the weights to keep."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
-from lgda_core.models.network import Network
+from lgda_core.models.base import Network
 from lgda_core.prediction.scoring import score_texts
 from lgda_core.selection.candidates import fit_as_trained, fit_calibrated
 from lgda_core.selection.judge import Judge
@@ -13,9 +14,18 @@ from lgda_core.training.examples import EncodedTexts
 
 
 class Validation:
-    def __init__(self, texts: EncodedTexts, judge: Judge, *, calibrated: bool, tuned: bool) -> None:
+    def __init__(
+        self,
+        texts: EncodedTexts,
+        judge: Judge,
+        *,
+        calibrated: bool,
+        tuned: bool,
+        beforehand: Callable[[Network], None] | None = None,
+    ) -> None:
         """A network is judged as it will be used: calibrated or not, with a tuned rule or not."""
         self._texts = texts
+        self._beforehand = beforehand
         self._judge = judge
         self._fit = fit_calibrated if calibrated else fit_as_trained
         # No threshold changes a ranking.
@@ -23,6 +33,8 @@ class Validation:
 
     def __call__(self, network: Network) -> tuple[float, float]:
         """Give the mean loss, and the aim with the sign that makes more better."""
+        if self._beforehand:
+            self._beforehand(network)
         logits = self.logits(network)[self._judge.usable]
         if not np.isfinite(logits).all():
             return math.nan, math.nan

@@ -4,7 +4,6 @@ gensim's downloader prints to standard output, has no time-out, and asks the net
 call, even for a file that it has. So this one only shares its addresses and its layout.
 """
 
-import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 import httpx
 from filelock import FileLock
 
+from lgda_core.download import save_url
 from lgda_core.errors import RunError
 from lgda_core.progress import Progress, unwatched
 
@@ -31,8 +31,6 @@ MD5_BY_NAME = {
     "word2vec-google-news-300": "a5e5354d40acb95f9ec66d5977d140ef",
     "fasttext-wiki-news-subwords-300": "de2bb3a20c46ce65c9c131e1ad9a77af",
 }
-
-_TIMEOUT = httpx.Timeout(30, connect=5)
 
 # gensim takes any folder of the right name for a finished download, and imports this from it.
 # We never run it, but without it the user's own gensim.downloader.load would break.
@@ -65,8 +63,8 @@ def _download(name: str, path: Path, progress: Progress) -> None:
     staging = path.parent.with_name(f"{name}.partial")
     staging.mkdir(exist_ok=True)
     try:
-        _save(f"{RELEASES_URL}/{name}/{_GENSIM_LOADER}", staging / _GENSIM_LOADER, unwatched)
-        md5 = _save(f"{RELEASES_URL}/{name}/{path.name}", staging / path.name, progress)
+        save_url(f"{RELEASES_URL}/{name}/{_GENSIM_LOADER}", staging / _GENSIM_LOADER, unwatched)
+        md5 = save_url(f"{RELEASES_URL}/{name}/{path.name}", staging / path.name, progress)
         if md5 != MD5_BY_NAME[name]:
             raise OSError("the file that arrived has the wrong checksum")
         path.parent.mkdir(exist_ok=True)
@@ -74,18 +72,3 @@ def _download(name: str, path: Path, progress: Progress) -> None:
         (staging / path.name).replace(path)
     finally:
         shutil.rmtree(staging)
-
-
-def _save(url: str, path: Path, progress: Progress) -> str:
-    """Write what the address holds to a file, and give its MD5."""
-    md5 = hashlib.md5(usedforsecurity=False)
-    request = httpx.stream("GET", url, follow_redirects=True, timeout=_TIMEOUT)
-    with request as response, path.open("wb") as file:
-        response.raise_for_status()
-        size = int(response.headers.get("content-length", 0))
-        for chunk in response.iter_bytes(2**20):
-            file.write(chunk)
-            md5.update(chunk)
-            done = response.num_bytes_downloaded
-            progress(done, max(size, done), f"downloading {path.stem}")
-    return md5.hexdigest()

@@ -11,7 +11,6 @@ import torch
 
 from lgda_core.errors import InputError
 from lgda_core.export.onnx_model import export_model
-from lgda_core.models.presets import PRESETS
 from lgda_core.prediction.classifier import Classifier
 from tests.corpus import tagged_rows
 from tests.training_data import train_in
@@ -22,7 +21,7 @@ TEXTS = ["Superb, and cheap!", "", "it wasn't 好", "the courier was late and aw
 @pytest.mark.parametrize(
     ("model", "rows", "changes"),
     [
-        *((name, None, {}) for name in PRESETS),
+        *((name, None, {}) for name in ("lgda", "msapa")),
         ("linear", tagged_rows(240), {}),
         ("linear", None, {"train.optimize": "mean_absolute_error"}),
         ("auto", None, {}),

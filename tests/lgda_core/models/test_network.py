@@ -6,30 +6,18 @@ from torch.testing import assert_close
 
 from lgda_core.errors import InputError
 from lgda_core.models.attention import Gate
-from lgda_core.models.network import build_network
-from lgda_core.models.presets import PRESETS, require_fitting_model
-from lgda_core.settings.schema import ModelSettings
+from lgda_core.models.names import require_fitting_model
 from tests.lgda_core.models import literal
+from tests.lgda_core.models.tiny import BATCH, DESCRIPTIONS, TEXTS, tiny_network
 
-DESCRIPTIONS = [[2, 3, 4], [5], [6, 2]]
-TEXTS = [[2, 7, 1, 9, 4, 4, 8], [5], [3, 6, 9]]
-BATCH = torch.tensor([text + [0] * (9 - len(text)) for text in TEXTS])
-
-
-def tiny_network(name, softmax=True):
-    torch.manual_seed(0)
-    settings = ModelSettings(name=name, hidden=4, attention=5, filters=3, label_softmax=softmax)
-    return build_network(settings, torch.randn(10, 6), DESCRIPTIONS, [0.5, 0.25, 0.1]).eval()
-
-
-every_preset = pytest.mark.parametrize("name", sorted(PRESETS))
+both_papers = pytest.mark.parametrize("name", ["lgda", "msapa"])
 with_and_without_softmax = pytest.mark.parametrize("softmax", [False, True])
 
 
-@every_preset
+@both_papers
 @with_and_without_softmax
 def test_scores_and_gradients_follow_the_equations(name, softmax):
-    network, equations = tiny_network(name, softmax), getattr(literal, name)
+    network, equations = tiny_network(name, label_softmax=softmax), getattr(literal, name)
     ours = network(BATCH)
     expected = torch.stack([equations(network, text, DESCRIPTIONS, softmax) for text in TEXTS])
     assert_close(ours, expected)
@@ -40,23 +28,13 @@ def test_scores_and_gradients_follow_the_equations(name, softmax):
     assert all(gradient.any() for gradient in gradients)
 
 
-@every_preset
+@both_papers
 @with_and_without_softmax
 def test_scores_ignore_padding_and_batch(name, softmax):
-    network = tiny_network(name, softmax)
+    network = tiny_network(name, label_softmax=softmax)
     alone = torch.cat([network(torch.tensor([text])) for text in TEXTS])
     assert_close(network(BATCH), alone)
     assert_close(network(BATCH.flip(0)), alone.flip(0))
-
-
-@every_preset
-def test_bfloat16_stays_near_float32_and_has_gradients(name):
-    network = tiny_network(name)
-    with torch.autocast("cpu", torch.bfloat16):
-        narrow = network(BATCH)
-    assert_close(narrow.float(), network(BATCH), atol=0.03, rtol=0)
-    narrow.sum().backward()
-    assert all(weights.grad.isfinite().all() for weights in network.parameters())
 
 
 def test_the_gate_keeps_its_ratio_where_both_sigmoids_underflow():

@@ -14,7 +14,7 @@ CSV = "text,label\nBright lamp,a\nDim lamp,b\n"
 
 def test_locate_finds_paths_and_names(files):
     path = files.save(CSV, "lamps.csv")
-    assert locate(str(path), {}) == locate("lamps", {"lamps": path}) == path
+    assert locate(str(path), {}) == locate("lamps", {"lamps": lambda: path}) == path
     with pytest.raises(InputError, match=r"Did you mean 'lamps\.csv'"):
         locate(path.with_name("lamp.csv"), {})
 

@@ -111,7 +111,9 @@ def test_out_of_memory_takes_smaller_passes_to_the_same_loss():
     del roomy
 
     cramped, passes = make_step("lgda", CUDA, **sizes), []
-    cramped.network.register_forward_pre_hook(lambda _, inputs: passes.append(len(inputs[0])))
+    cramped.network.embedding.register_forward_pre_hook(
+        lambda _, inputs: passes.append(len(inputs[0]))
+    )
     graphed = GraphedStep(cramped)
     allowed = torch.cuda.memory_reserved() + 2**30
     torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])

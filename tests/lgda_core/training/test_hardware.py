@@ -1,7 +1,8 @@
 import pytest
 
 from lgda_core.errors import InputError
-from lgda_core.training.hardware import choose_device, usable_cores
+from lgda_core.machine import usable_cores
+from lgda_core.training.hardware import choose_device
 
 
 @pytest.mark.parametrize("quota", ["50000 100000", "150000 100000"])

@@ -5,9 +5,9 @@ import torch
 from torch.testing import assert_close
 
 from lgda_core.errors import RunError
+from lgda_core.models.base import loss_of
 from lgda_core.models.presets import PRESETS
 from lgda_core.training.examples import EncodedTexts
-from lgda_core.training.step import loss_of
 from tests.training_data import make_step
 
 CPU = torch.device("cpu")
@@ -18,7 +18,9 @@ def test_a_batch_taken_in_several_passes_has_the_same_gradient(model):
     whole, in_passes = make_step(model, CPU), make_step(model, CPU)
     in_passes.use_less_memory(batch_size=7, width=12)
     passes = []
-    in_passes.network.register_forward_pre_hook(lambda _, inputs: passes.append(len(inputs[0])))
+    in_passes.network.embedding.register_forward_pre_hook(
+        lambda _, inputs: passes.append(len(inputs[0]))
+    )
     rows = torch.arange(7)
     assert_close(in_passes.accumulate_gradients(rows, 12), whole.accumulate_gradients(rows, 12))
     assert passes == [3, 3, 1]
@@ -36,10 +38,10 @@ def test_an_adversarial_step_has_the_mean_gradient_of_the_plain_and_the_pushed_t
     ids, task = step._texts.pad(torch.arange(rows), 12), PRESETS[model].task
     targets = torch.eye(3)[torch.arange(rows) % 3]
     embedded, labels = network.embedding(ids)
-    plain = loss_of(network.classify(embedded, labels, ids > 0), targets, task)
+    plain = loss_of(network.classify(embedded, labels, ids), targets, task)
     (gradient,) = torch.autograd.grad(plain, embedded, retain_graph=True)
     push = 0.5 * gradient / gradient.square().sum(dim=(1, 2), keepdim=True).sqrt()
-    pushed = loss_of(network.classify(embedded + push, labels, ids > 0), targets, task)
+    pushed = loss_of(network.classify(embedded + push, labels, ids), targets, task)
     assert pushed > plain
     ((plain + pushed) / 2 / rows).backward()
     assert_close(

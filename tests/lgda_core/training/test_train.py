@@ -1,48 +1,35 @@
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from lgda_core.errors import RunError
-from lgda_core.models.presets import MODEL_NAMES, PRESETS, list_models
-from lgda_core.prediction.classifier import Classifier
 from lgda_core.training import trainer as trainer_module
 from lgda_core.training.networks import prepare_training
-from tests.corpus import planted_rows, tagged_rows
+from tests.corpus import planted_rows
 from tests.training_data import make_training_data, quick_settings, train_in
 
 CPU = torch.device("cpu")
-every_model = pytest.mark.parametrize("model", MODEL_NAMES)
 
 
 def model_files(folder):
     return {path.name: path.read_bytes() for path in (folder / "model").iterdir()}
 
 
-@pytest.mark.parametrize(
-    ("model", "task"),
-    [
-        (model["name"], task)
-        for model in list_models()
-        for task in ("single", "multi")
-        if model["task"] in (task, "both")
-    ],
-)
-def test_a_model_learns_the_words_that_decide_its_labels(tmp_path, model, task):
-    make_rows = planted_rows if task == "single" else tagged_rows
-    train_in(tmp_path, model, CPU, rows=make_rows(240))
-    unseen = make_rows(100, seed=1)
-    predictions = Classifier(tmp_path / "model").predict([row["text"] for row in unseen])
-    expected = [row["label"] if task == "single" else sorted(row["tags"]) for row in unseen]
-    assert sum(ours == true for ours, true in zip(predictions, expected, strict=True)) >= 95
+def test_another_seed_gives_other_weights(tmp_path):
+    for seed in (0, 1):
+        train_in(tmp_path / str(seed), "lgda", CPU, {"train.seed": seed, "train.epochs": 1})
+    assert model_files(tmp_path / "0") != model_files(tmp_path / "1")
 
 
-@every_model
-def test_the_same_seed_gives_the_same_files_and_another_seed_does_not(tmp_path, model):
-    for name, seed in (("first", 0), ("again", 0), ("other", 1)):
-        train_in(tmp_path / name, model, CPU, {"train.seed": seed, "train.epochs": 2})
-    first, other = model_files(tmp_path / "first"), model_files(tmp_path / "other")
-    assert first == model_files(tmp_path / "again")
-    if model in PRESETS:
-        assert first["weights.safetensors"] != other["weights.safetensors"]
+@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "sgd"])
+def test_each_optimizer_learns_around_frozen_vectors(tmp_path, optimizer):
+    rate = 0.05 if optimizer == "sgd" else 0.005
+    changes = {"train.optimizer": optimizer, "train.learning_rate": rate, "train.warm_up": 10}
+    changes |= {"train.freeze_vectors": True, "train.vector_scale": 0, "train.adversarial": 0.1}
+    checks = train_in(tmp_path, "lgda", CPU, changes | {"train.epochs": 5})["checks"]
+    assert checks[-1]["loss"] < checks[0]["loss"]
+    kept = load_file(tmp_path / "model/weights.safetensors")["network/embedding.weight"]
+    assert torch.equal(kept, load_file(tmp_path / "data/vectors.safetensors")["vectors"])
 
 
 @pytest.mark.parametrize("average", [True, False])

@@ -1,0 +1,98 @@
+"""The LGDA paper's three sets of Amazon reviews (He and McAuley, 2014), for research use."""
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import numpy as np
+import platformdirs
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock
+
+from lgda_core.console import say, showing_progress
+from lgda_core.download import save_url
+from lgda_core.errors import RunError
+from lgda_core.text.filter import text_position
+from lgda_core.text.treebank import TreebankTokenizer
+
+PUBLISHER = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles"
+_FEWEST_TOKENS, _MOST_TOKENS, _FEWEST_SUMMARY_TOKENS = 16, 800, 4
+_UNREADABLE = (OSError, EOFError, zlib.error, ValueError)
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    # The paper's number of validation rows, which is also its number of test rows.
+    held_out: int
+
+
+CATEGORIES = {
+    "amazon-toys": Category("Toys_and_Games", 8_000),
+    "amazon-sports": Category("Sports_and_Outdoors", 9_000),
+    "amazon-home": Category("Home_and_Kitchen", 10_000),
+}
+
+
+def fetch(name: str) -> Path:
+    """Give the prepared table. It has its name only once it is whole."""
+    folder = Path(os.environ.get("LGDA_DATA_DIR") or platformdirs.user_cache_path("lgda") / "data")
+    table = folder / f"{name}.parquet"
+    if table.is_file():
+        return table
+    site = os.environ.get("LGDA_AMAZON_URL") or PUBLISHER
+    url = f"{site.rstrip('/')}/reviews_{CATEGORIES[name].name}_5.json.gz"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / f"{name}.lock"):
+            if not table.is_file():
+                _download_and_prepare(url, table, CATEGORIES[name].held_out)
+    except (httpx.HTTPError, *_UNREADABLE) as error:
+        reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+        raise RunError(
+            f"Could not download {name} to {folder}: {reason}. Try again, or set LGDA_AMAZON_URL "
+            "to a mirror."
+        ) from error
+    return table
+
+
+def _download_and_prepare(url: str, table: Path, held_out: int) -> None:
+    # Fixed names, so that the next attempt clears what a killed one left.
+    packed, draft = table.with_suffix(".download"), table.with_suffix(".partial")
+    say(f"Downloading {table.stem}, He and McAuley's reviews, which are for research use.")
+    try:
+        with showing_progress("download") as progress:
+            save_url(url, packed, progress)
+        pq.write_table(_split(pa.Table.from_pylist(list(_kept_reviews(packed))), held_out), draft)
+        draft.replace(table)
+    finally:
+        packed.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)
+
+
+def _kept_reviews(packed: Path) -> Iterator[dict[str, str]]:
+    """gzip checks the file's length and checksum at its end."""
+    tokenizer = TreebankTokenizer()
+    with gzip.open(packed, "rt", encoding="utf-8") as lines:
+        for review in map(json.loads, lines):
+            text, summary = review.get("reviewText", ""), review.get("summary", "")
+            length, summary_length = map(len, tokenizer.tokenize([text, summary]))
+            fits = _FEWEST_TOKENS <= length <= _MOST_TOKENS
+            if fits and summary_length >= _FEWEST_SUMMARY_TOKENS:
+                yield {"text": text, "summary": summary, "label": f"{review['overall']:g}"}
+
+
+def _split(reviews: pa.Table, held_out: int) -> pa.Table:
+    """In the order of the texts' hashes, which is random, repeats, and keeps copies together."""
+    if len(reviews) <= 2 * held_out:
+        raise ValueError(f"it has only {len(reviews):,} usable reviews")
+    order = np.argsort([text_position(text) for text in reviews["text"].to_pylist()], kind="stable")
+    splits = np.full(len(reviews), "train", dtype=object)
+    splits[order[:held_out]], splits[order[-held_out:]] = "test", "validation"
+    return reviews.append_column("split", pa.array(splits))

@@ -1,0 +1,1 @@
+"""Many runs side by side: which to make, and their table and plots."""
