@@ -5,6 +5,7 @@ downloaded, and runs without a classifier on top.
 """
 
 import statistics
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
@@ -37,8 +38,10 @@ TRAINING_ROWS, TEXTS, SINGLE_TEXTS, ROUNDS = 3_000, 400, 100, 3
 
 
 def our_model(rows: pl.DataFrame, folder: Path) -> Predict:
-    brief = {"train.epochs": 1, "embed.epochs": 1}
+    brief = {"train.epochs": 2, "embed.epochs": 5, "train.adversarial": 0}
     facts = lgda.run(rows, settings=brief, until="train", workspace=folder)
+    if facts["choice"]["parts"] != ["linear", "network"]:
+        sys.exit("auto chose no blend here, and its time would say little of the usual model.")
     return lgda.load(facts["model"], device="cpu").predict
 
 

@@ -85,7 +85,7 @@ def compare_flow(
         marker = unfinished / "parent-run"
         earlier = marker.read_text() if marker.exists() else None
         name = f"compare {','.join(models)}"
-        with parent_run(opened, experiment, name, flow_run.id, earlier) as parent:
+        with closing(bench), parent_run(opened, experiment, name, flow_run.id, earlier) as parent:
             write_whole(marker, parent.run_id)
             results, failures = _complete(bench, planned, at_once, parent)
             rows = summarise(results, metric)

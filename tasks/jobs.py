@@ -4,9 +4,9 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pyarrow.parquet as pq
 from prefect import task
@@ -18,19 +18,27 @@ from lgda_core.comparison.jobs import Job
 from lgda_core.comparison.rows import Result
 from lgda_core.digests import value_digest
 from lgda_core.errors import InputError, RunError
+from lgda_core.settings.resolve import write_config
 
 
-@dataclass(frozen=True)
 class Bench:
     """What the runs of one comparison share."""
 
-    # The arguments of `lgda run`, and the settings that every job keeps.
-    arguments: list[str]
-    fixed: dict[str, Any]
-    metric: str
-    threads: int
-    # Finished jobs are noted here until the whole comparison is done.
-    folder: Path
+    def __init__(
+        self, arguments: list[str], fixed: dict[str, Any], metric: str, threads: int, folder: Path
+    ) -> None:
+        """`arguments` are for `lgda run`. Finished jobs are noted in `folder`."""
+        self.metric = metric
+        self._arguments = arguments
+        self._fixed = fixed
+        self._threads = threads
+        self._folder = folder
+        self._tethers: list[IO[bytes]] = []
+
+    def close(self) -> None:
+        """End the runs under way. Ctrl-C does not reach them, and their tasks would be awaited."""
+        for tether in self._tethers:
+            tether.close()
 
     def noted(self, job: Job) -> Result | None:
         try:
@@ -43,16 +51,14 @@ class Bench:
         write_whole(self._path(result.job, "json"), json.dumps(fields))
 
     def run(self, job: Job) -> dict[str, Any]:
-        from lgda_core.settings.resolve import write_config
-
         config, log = self._path(job, "toml"), self._path(job, "log")
-        write_config(config, self.fixed | job.choices)
+        write_config(config, self._fixed | job.choices)
         command = [sys.executable, "-P", "-m", "lgda.tasks.tethered", "lgda", "run", "--json"]
-        settings = {"OMP_NUM_THREADS": str(self.threads), "PREFECT_API_URL": users_prefect_url()}
+        settings = {"OMP_NUM_THREADS": str(self._threads), "PREFECT_API_URL": users_prefect_url()}
         with (
             log.open("w") as errors,
             subprocess.Popen(
-                [*command, "--config", config, *self.arguments],
+                [*command, "--config", config, *self._arguments],
                 env=os.environ | {name: str(value) for name, value in settings.items()},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -60,7 +66,9 @@ class Bench:
                 start_new_session=True,
             ) as process,
         ):
+            assert process.stdin
             assert process.stdout
+            self._tethers.append(process.stdin)
             printed = process.stdout.read()
             process.wait()  # Before its input closes, which would stop it.
         if process.returncode:
@@ -68,7 +76,7 @@ class Bench:
         return json.loads(printed)
 
     def _path(self, job: Job, ending: str) -> Path:
-        return self.folder / f"{job.model}-{value_digest(asdict(job))[:12]}.{ending}"
+        return self._folder / f"{job.model}-{value_digest(asdict(job))[:12]}.{ending}"
 
 
 @task(name="job", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)

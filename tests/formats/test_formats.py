@@ -17,11 +17,22 @@ from tests.processes import lgda_command
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in HERE.glob("model-*.json")))
+@pytest.mark.parametrize("name", ["model-1-lgda", "model-1-msapa"])
 def test_a_stored_model_predicts_as_it_did(name):
     model, then = lgda.load(HERE / name), json.loads((HERE / f"{name}.json").read_bytes())
     assert model.predict(then["texts"]) == then["predictions"]
     np.testing.assert_allclose(model.predict_proba(then["texts"]), then["probabilities"], atol=1e-3)
+
+
+def test_a_stored_model_of_every_kind_predicts_as_it_did(tmp_path):
+    with tarfile.open(HERE / "models-2.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    then = json.loads((tmp_path / "expected.json").read_bytes())
+    for name, columns in then["models"].items():
+        now = lgda.load(tmp_path / name).predict_table(then["texts"], precision=0.5).to_pydict()
+        assert now.pop("prediction") == columns.pop("prediction"), name
+        for column, values in columns.items():
+            assert now[column] == pytest.approx(values, abs=1e-3), name
 
 
 @pytest.mark.parametrize("name", ["workspace-1.tar.xz"])
