@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks.measuring import print_header, print_row
 from benchmarks.runs import lgda_run
 
-BRIEF = ("--set=train.epochs=1", "--set=embed.epochs=1")
+BRIEF = ("--model=msapa", "--set=train.epochs=1", "--set=embed.epochs=1")
 
 
 def write_corpus(path: Path, labels: int, rows: int) -> None:
