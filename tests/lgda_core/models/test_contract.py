@@ -34,7 +34,10 @@ ODD_TEXTS = ["superb", "", "the courier was late and awful " * 30, "it was cheap
 @pytest.fixture(scope="module", params=CASES, ids="-".join)
 def trained(request, tmp_path_factory):
     (name, task), folder = request.param, tmp_path_factory.mktemp("contract")
-    train_in(folder, name, CPU, {"train.precision": "float32"}, ROWS[task](240))
+    changes = {"train.precision": "float32"}
+    if "transformer" in name:  # It collapses at the others' rate.
+        changes |= {"train.learning_rate": 0.004, "train.epochs": 16}
+    train_in(folder, name, CPU, changes, ROWS[task](240))
     return folder, Classifier(folder / "model", "cpu")
 
 
