@@ -36,7 +36,7 @@ def trained(request, tmp_path_factory):
     (name, task), folder = request.param, tmp_path_factory.mktemp("contract")
     changes = {"train.precision": "float32"}
     if "transformer" in name:  # It collapses at the others' rate.
-        changes |= {"train.learning_rate": 0.004, "train.epochs": 16}
+        changes |= {"train.learning_rate": 0.003, "train.epochs": 16, "model.hidden": 16}
     train_in(folder, name, CPU, changes, ROWS[task](240))
     return folder, Classifier(folder / "model", "cpu")
 
