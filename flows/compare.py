@@ -77,10 +77,8 @@ def compare_flow(
     arguments = [*(f"--{name}={value}" for name, value in flags.items()), "--", str(request.source)]
 
     with alive(opened, flow_run.id), opened.lock(f"comparison-{key}"):
-        out, unfinished = (
-            opened.folder("comparisons", key),
-            opened.folder("comparisons", key, "jobs"),
-        )
+        out = opened.folder("comparisons", key)
+        unfinished = opened.folder("comparisons", key, "jobs")
         bench = Bench(arguments, fixed, metric, max(1, usable_cores() // at_once), unfinished)
         marker = unfinished / "parent-run"
         earlier = marker.read_text() if marker.exists() else None

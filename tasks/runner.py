@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec
 from uuid import UUID
 
-from filelock import FileLock, Timeout
 from prefect import get_run_logger, task
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
@@ -54,14 +53,10 @@ class StageRunner:
         identity, started = work.identity, time.perf_counter()
         if work.as_good and identity.stage not in self._redo and self._store.find(work.as_good):
             identity = work.as_good
-        lock = self._store.lock(identity)
-        try:
-            _acquire(lock, identity.stage)
+        with self._store.lock(identity):
             artifact = None if identity.stage in self._redo else self._store.find(identity)
             reason = "" if artifact else self._explain(identity)
             artifact = artifact or self._compute(work)
-        finally:
-            lock.release()
         self._history.remember(identity)
         seconds = time.perf_counter() - started
         outcome = Outcome(artifact, "ran" if reason else "cached", reason, seconds)
@@ -108,14 +103,6 @@ def stage_task(
         return runner.outcomes[name].artifact
 
     return call
-
-
-def _acquire(lock: FileLock, stage: str) -> None:
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        say(f"{stage:<9} waiting for another run, which is computing it")
-        lock.acquire()
 
 
 def _announce(stage: str, outcome: Outcome) -> None:

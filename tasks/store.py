@@ -4,11 +4,10 @@ import json
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock
 
 from lgda.tasks.workspace import Workspace, write_whole
 from lgda_core.digests import file_digest, value_digest
@@ -50,9 +49,10 @@ class Store:
     def folder(self, identity: Identity) -> Path:
         return self._workspace.folder("store", identity.stage) / identity.key
 
-    def lock(self, identity: Identity) -> FileLock:
+    def lock(self, identity: Identity) -> AbstractContextManager[None]:
         """Hold this while finding and publishing, and two runs compute a stage only once."""
-        return self._workspace.lock(f"{identity.stage}-{identity.key}")
+        waiting = f"{identity.stage:<9} waiting for another run, which is computing it"
+        return self._workspace.holding(f"{identity.stage}-{identity.key}", waiting)
 
     def find(self, identity: Identity) -> Artifact | None:
         folder = self.folder(identity)

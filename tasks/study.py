@@ -6,12 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import optuna
-from filelock import Timeout
 from optuna.distributions import BaseDistribution
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from lgda.tasks.workspace import Workspace
-from lgda_core.console import say
 from lgda_core.digests import value_digest
 from lgda_core.settings.aims import sign_of
 
@@ -59,13 +57,9 @@ class Study:
 def open_study(workspace: Workspace, subject: Mapping[str, Any], aim: str) -> Iterator[Study]:
     """`subject` holds all that makes one search's scores comparable."""
     key = value_digest(subject)[:16]
-    folder, lock = workspace.folder("tuning", key), workspace.lock(f"tuning-{key}")
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        say("Waiting for another lgda tune, which is running the same search.")
-        lock.acquire()
-    try:
+    folder = workspace.folder("tuning", key)
+    waiting = "Waiting for another lgda tune, which is running the same search."
+    with workspace.holding(f"tuning-{key}", waiting):
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         with workspace.setting_up(folder / "study.db"):
             study = optuna.create_study(
@@ -75,8 +69,6 @@ def open_study(workspace: Workspace, subject: Mapping[str, Any], aim: str) -> It
                 load_if_exists=True,
             )
         yield Study(study, folder)
-    finally:
-        lock.release()
 
 
 def changes_of(trial: Trial | FrozenTrial) -> dict[str, Any]:

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
+from lgda_core.console import say
 from lgda_core.errors import InputError, RunError
 
 WORKSPACE_FORMAT = 1
@@ -57,6 +58,20 @@ class Workspace:
     def lock(self, name: str) -> FileLock:
         """An operating system lock, which ends with its process however that ends."""
         return FileLock(self.folder("locks") / f"{name}.lock")
+
+    @contextmanager
+    def holding(self, name: str, while_waiting: str) -> Iterator[None]:
+        """Hold a lock that another process may keep for long, and say so if it does."""
+        lock = self.lock(name)
+        try:
+            lock.acquire(timeout=1)
+        except Timeout:
+            say(while_waiting)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
 
     @contextmanager
     def setting_up(self, database: Path) -> Iterator[None]:
