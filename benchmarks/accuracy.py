@@ -8,28 +8,13 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 from benchmarks.measuring import Finished, corpora_parser, print_header, print_row
-from benchmarks.runs import lgda_run
+from benchmarks.runs import lgda_run, shrink
 
 COLUMNS = (
     *("Corpus", "Seed", "Score (95% interval)", "Linear", "Chose", "Calibration error"),
     *("Accepted (right) at 90, 95, 99%", "All metrics", "Minutes", "MB"),
 )
-
-
-def shrink(corpus: Path, rows: int, seed: int, folder: Path) -> Path:
-    """Keep this many training rows, an eighth as many validation rows, and every test row."""
-    table = pl.read_parquet(corpus)
-    splits = table.partition_by("split", as_dict=True)
-    kept = [
-        splits["train",].sample(rows, seed=seed),
-        splits["validation",].sample(rows // 8, seed=seed),
-        splits["test",],
-    ]
-    pl.concat(kept).write_parquet(folder / corpus.name)
-    return folder / corpus.name
 
 
 def describe(facts: dict[str, Any], finished: Finished) -> list[str]:
@@ -71,7 +56,12 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             workspace = options.workspace or Path(folder) / "workspace"
             for seed in range(options.seeds):
-                data = shrink(corpus, options.rows, seed, Path(folder)) if options.rows else corpus
+                data = corpus
+                if options.rows:
+                    data = Path(folder) / corpus.name
+                    shrink(
+                        corpus, {"train": options.rows, "validation": options.rows // 8}, seed, data
+                    )
                 facts, finished = lgda_run(data, workspace, "--seed", str(seed), *flags)
                 print_row(corpus.stem, seed, *describe(facts, finished))
                 runs.append(facts)

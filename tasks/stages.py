@@ -37,7 +37,7 @@ VERSIONS = {
     "filter": 1,
     "embed": 1,
     "describe": 1,
-    "train": 2,
+    "train": 3,
     "evaluate": 2,
     # The parts of train. Raise its version with theirs.
     "linear": 1,

@@ -33,7 +33,7 @@ def log_run(workspace: Workspace, run: FinishedRun) -> str:
         created = client.create_run(experiment_id, started, _tags(run), run_name=name_run(run))
         run_id = created.info.run_id
         client.log_batch(run_id, params=_parameters(run))
-        client.log_inputs(run_id, datasets=[_dataset(run)])
+        log_dataset(client, run_id, _dataset(run))
         _log_files(client, run_id, run)
         if model := run.path("train", "model"):
             log_model(client, experiment_id, run_id, model)
@@ -73,6 +73,16 @@ def find_experiment(client: MlflowClient, workspace: Workspace, name: str) -> st
         # A deleted experiment keeps its name, and restoring it would bring back its runs.
         return find_experiment(client, workspace, f"{name}+")
     return experiment.experiment_id
+
+
+def log_dataset(client: MlflowClient, run_id: str, dataset: DatasetInput) -> None:
+    """MLflow looks for the data set and then inserts it, so another run can get in between."""
+    try:
+        client.log_inputs(run_id, datasets=[dataset])
+    except MlflowException as error:
+        if error.error_code != "BAD_REQUEST":
+            raise
+        client.log_inputs(run_id, datasets=[dataset])
 
 
 def _tags(run: FinishedRun) -> dict[str, str]:

@@ -41,6 +41,8 @@ def tune(data: str, trials: int, out: Path | None, as_json: bool, **flags: Any) 
     """
     if out and out.suffix != ".toml":
         raise InputError(f"--out takes a name that ends in .toml, and not {out}.")
+    if out and flags["config"] and out.resolve() == Path(flags["config"]).resolve():
+        raise InputError(f"--out would replace your settings in {out}. Give another name.")
     with redirect_stdout(sys.stderr):
         facts = api.tune(data, trials=trials, **flags)
     if out:

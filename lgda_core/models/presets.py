@@ -49,8 +49,10 @@ class Preset:
     # Of a joint model: what its decoder gives the classifier, and whether it can copy words.
     view: Literal["none", "states", "second"] = "none"
     copies: bool = False
-    # These hold under every recipe.
+    # Defaults under every recipe.
     settings: Mapping[str, Any] = field(default_factory=dict)
+    # Settings that make the model what it is, and so overrule the user's.
+    defined_by: Mapping[str, Any] = field(default_factory=dict)
 
 
 def _single(kind: Kind = "reading", **parts: Any) -> Preset:
@@ -89,7 +91,7 @@ PRESETS: Mapping[str, Preset] = {
     "lgda-no-label-attention": _ablate(_LGDA, reader="self"),
     "lgda-no-self-attention": _ablate(_LGDA, reader="label"),
     "lgda-concatenation": _ablate(_LGDA, join="concatenation"),
-    "lgda-tfidf": _ablate(_LGDA, settings={"describe.method": "tfidf"}),
+    "lgda-tfidf": _ablate(_LGDA, defined_by={"describe.method": "tfidf"}),
     "lgda-bilstm": _ablate(_LGDA, encoders=("residual_bilstm",)),
     "lgda-transformer": _ablate(_LGDA, encoders=("transformer",), settings=_TRANSFORMER),
     "msapa": _MSAPA,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from statistics import NormalDist
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _WORTHWHILE_GAIN = 0.002
 # Macro-F1 on a thousand rows moves by points through luck alone, and log loss far less. So the
 # aim overrules the loss only where it is better in this share of paired resamples.
 _CLEARLY_BETTER = 0.975
+_STANDARD_ERRORS = NormalDist().inv_cdf(_CLEARLY_BETTER)
 
 _IN_WORDS = {
     "network": "the network",
@@ -37,10 +39,12 @@ def choose(logits: Mapping[str, np.ndarray], judge: Judge, *, tuned: bool) -> Ch
         for size in range(1, len(logits) + 1)
         for parts in combinations(logits, size)
     ]
-    likeliest = min(candidates, key=_loss_with_upkeep)
+    likeliest = _best_fitting(candidates, judge)
     highest = max(candidates, key=lambda candidate: candidate.score)
     if highest.score > likeliest.score and _is_clearly_better(highest, likeliest, judge):
         chosen, why = highest, f"its {judge.aim} is clearly the best"
+    elif likeliest.parts == ["linear"]:
+        chosen, why = likeliest, "nothing else is better beyond the noise"
     elif highest.score > likeliest.score:
         chosen = likeliest
         why = f"its probabilities fit best, and no lead in {judge.aim} is beyond the noise"
@@ -54,8 +58,27 @@ def in_words(parts: Sequence[str]) -> str:
     return f"a blend of {', '.join(others)} and {last}" if others else last
 
 
-def _loss_with_upkeep(candidate: Candidate) -> float:
-    return candidate.loss * (1 + _WORTHWHILE_GAIN * len(candidate.parts))
+def _best_fitting(candidates: Sequence[Candidate], judge: Judge) -> Candidate:
+    """The linear model needs the fewest rows, so adding to it or dropping it takes evidence."""
+    standing = next(each for each in candidates if each.parts == ["linear"])
+    keeping_linear = [each for each in candidates if "linear" in each.parts]
+    for rivals in (keeping_linear, candidates):
+        rival = min(rivals, key=lambda each: each.loss * _upkeep(each))
+        if _fits_clearly_better(rival, standing, judge):
+            standing = rival
+    return standing
+
+
+def _fits_clearly_better(first: Candidate, second: Candidate, judge: Judge) -> bool:
+    ours, theirs = (
+        judge.row_losses(each.probabilities) * _upkeep(each) for each in (first, second)
+    )
+    gains = theirs - ours
+    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+
+
+def _upkeep(candidate: Candidate) -> float:
+    return 1 + _WORTHWHILE_GAIN * len(candidate.parts)
 
 
 def _is_clearly_better(first: Candidate, second: Candidate, judge: Judge) -> bool:

@@ -11,6 +11,8 @@ from lgda_core.prediction.decision import Decision
 from lgda_core.settings.aims import sign_of
 from lgda_core.settings.schema import Task
 
+_LEAST_PROBABILITY = 1e-12
+
 
 @dataclass(frozen=True)
 class Judge:
@@ -42,6 +44,12 @@ class Judge:
     def score(self, decision: Decision, probabilities: np.ndarray) -> float:
         """The aim on the usable rows, with the sign that makes more better."""
         return sign_of(self.aim) * self.outcomes(decision, probabilities).metrics()[self.aim]
+
+    def row_losses(self, probabilities: np.ndarray) -> np.ndarray:
+        """Each usable row's log loss."""
+        of_absent_labels = 1.0 if self.task == "single" else 1 - probabilities
+        likelihoods = np.where(self.truth, probabilities, of_absent_labels)
+        return -np.log(likelihoods.clip(min=_LEAST_PROBABILITY)).sum(axis=1)
 
     def is_right(self, decision: Decision, probabilities: np.ndarray) -> np.ndarray:
         """Given all the rows' probabilities, tell which get exactly their labels."""

@@ -20,6 +20,7 @@ from lgda_core.models.names import (
     require_known_model,
     require_room_for_encoder,
 )
+from lgda_core.models.presets import PRESETS
 from lgda_core.settings.aims import choose_aim, require_known_aim
 from lgda_core.settings.recipes import recipe_for
 from lgda_core.settings.schema import Recipe, Settings, Task
@@ -91,7 +92,8 @@ def check_choices(recipe: Recipe, choices: Mapping[str, Any]) -> Settings:
 def resolve(recipe: Recipe, choices: Mapping[str, Any], task: Task) -> Settings:
     """Lay the choices over the task's recipe, and name the aim."""
     name = _build(choices).model.name
-    settings = _build({**recipe_for(recipe, task, name), **choices})
+    defining = PRESETS[name].defined_by if name in PRESETS else {}
+    settings = _build({**recipe_for(recipe, task, name), **choices, **defining})
     model = settings.model
     if recipe == "paper" and model.name == "auto":
         model = replace(model, name=AUTO[task])

@@ -2,16 +2,20 @@ import os
 import shutil
 import socket
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
+from threading import Barrier
 
 import httpx
 import pytest
 from mlflow import MlflowClient
+from mlflow.entities import Dataset, DatasetInput
 
 import lgda
 from lgda.tasks.run_metrics import metric_safe
 from lgda.tasks.servers import Server, free_port
+from lgda.tasks.tracking import log_dataset
 from tests.corpus import planted_rows, tagged_rows
 
 
@@ -52,6 +56,20 @@ def test_a_wholly_cached_run_is_logged_in_full(run, workspace):
     assert {"confusion.png", "reliability.png", "descriptions.parquet", "label_scores.json"} < files
     # The workspace is a copy, and must not write into its original.
     assert logged.info.artifact_uri.startswith(workspace.as_uri())
+
+
+def test_runs_that_log_one_new_data_set_at_once_all_get_it(workspace):
+    client, together = client_of(workspace), Barrier(4)
+    run_ids = [client.create_run("0").info.run_id for _ in range(4)]
+
+    def log_ten(run_id):
+        for digest in "0123456789":
+            together.wait(timeout=60)
+            log_dataset(client, run_id, DatasetInput(Dataset("reviews", digest, "local", "{}")))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(log_ten, run_ids))
+    assert [len(client.get_run(each).inputs.dataset_inputs) for each in run_ids] == [10] * 4
 
 
 @pytest.mark.parametrize("rows", [planted_rows(240), tagged_rows(240)], ids=["single", "multi"])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.metrics import log_loss
 
 from lgda_core.selection.calibration import fit_blend
 from lgda_core.selection.candidates import fit_calibrated
@@ -48,7 +49,7 @@ def test_rows_without_a_mistake_give_finite_weights():
     [
         (evidence(0), evidence(1), ["linear", "network"]),
         (evidence(0) + evidence(1), evidence(2), ["linear"]),
-        (evidence(2), evidence(0) + evidence(1), ["network"]),
+        (0.1 * evidence(2), evidence(0) + evidence(1), ["network"]),
     ],
 )
 def test_parts_are_blended_only_if_each_adds_something(linear, network, expected):
@@ -56,6 +57,23 @@ def test_parts_are_blended_only_if_each_adds_something(linear, network, expected
     assert (
         choose({"linear": linear, "network": network}, judge, tuned=True).chosen.parts == expected
     )
+
+
+def test_on_few_rows_luck_rarely_displaces_a_linear_model_that_is_just_as_good():
+    kept = 0
+    for seed in range(20):
+        true, *noises = np.random.default_rng(seed).normal(0, 1, (3, 25, 3))
+        logits = {"linear": true + noises[0], "network": true + noises[1]}
+        kept += "linear" in choose(logits, judge_of(true), tuned=True).chosen.parts
+    assert kept >= 19
+
+
+def test_the_losses_of_rows_are_scikit_learns():
+    judge, probabilities = judge_of(evidence(0)), softmax(evidence(1), axis=1)
+    expected = log_loss(judge.truth.argmax(axis=1), probabilities)
+    assert judge.row_losses(probabilities).mean() == pytest.approx(expected)
+    tags = Judge.of([["a"], ["b"]], [["a"]], "multi", "micro_f1")
+    assert tags.row_losses(np.array([[0.5, 0.75]])) == pytest.approx([np.log(8)])
 
 
 def test_an_aim_that_is_clearly_better_overrules_the_loss():

@@ -58,3 +58,12 @@ def test_a_faulty_or_newer_settings_file_is_refused(tmp_path, contents, message)
     (tmp_path / "settings.toml").write_text(contents)
     with pytest.raises(InputError, match=message):
         read_config(tmp_path / "settings.toml")
+
+
+def test_an_ablation_stays_itself_under_settings_shared_with_its_model():
+    shared = {"describe.method": "ilf"}
+    methods = [
+        resolve("default", shared | {"model.name": name}, "single").describe.method
+        for name in ("lgda", "lgda-tfidf")
+    ]
+    assert methods == ["ilf", "tfidf"]
