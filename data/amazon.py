@@ -17,8 +17,8 @@ from filelock import FileLock
 
 from lgda_core.console import say, showing_progress
 from lgda_core.download import save_url
-from lgda_core.errors import RunError
-from lgda_core.text.filter import text_position
+from lgda_core.errors import PassingError
+from lgda_core.text.splits import text_digest
 from lgda_core.text.treebank import TreebankTokenizer
 
 PUBLISHER = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles"
@@ -55,7 +55,7 @@ def fetch(name: str) -> Path:
                 _download_and_prepare(url, table, CATEGORIES[name].held_out)
     except (httpx.HTTPError, *_UNREADABLE) as error:
         reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-        raise RunError(
+        raise PassingError(
             f"Could not download {name} to {folder}: {reason}. Try again, or set LGDA_AMAZON_URL "
             "to a mirror."
         ) from error
@@ -92,7 +92,7 @@ def _split(reviews: pa.Table, held_out: int) -> pa.Table:
     """In the order of the texts' hashes, which is random, repeats, and keeps copies together."""
     if len(reviews) <= 2 * held_out:
         raise ValueError(f"it has only {len(reviews):,} usable reviews")
-    order = np.argsort([text_position(text) for text in reviews["text"].to_pylist()], kind="stable")
+    order = np.argsort([text_digest(text) for text in reviews["text"].to_pylist()], kind="stable")
     splits = np.full(len(reviews), "train", dtype=object)
     splits[order[:held_out]], splits[order[-held_out:]] = "test", "validation"
     return reviews.append_column("split", pa.array(splits))

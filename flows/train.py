@@ -92,7 +92,7 @@ def _stages_after_read(
     plan.fit_to(check_splits(data, rows, plan.settings.train.optimize))
     settings = plan.settings
     yield "filter"
-    words = stages.embed(runner, rows, find_published_vectors(settings), settings)
+    words = stages.embed(runner, rows, find_published_vectors(settings), None, settings)
     yield "embed"
     descriptions = stages.describe(runner, data, rows, words, tokenizer, own_descriptions, settings)
     yield "describe"

@@ -12,6 +12,10 @@ class RunError(Exception):
     """A fault around the run, such as a full disk or a server that is down. Exits with 1."""
 
 
+class PassingError(RunError):
+    """One that may be gone in a moment, so that a scheduled run tries again."""
+
+
 def suggestion(name: str, choices: Iterable[str]) -> str:
     """Finish a message about an unknown name with the nearest choice, or with all of them."""
     by_folded_name = {choice.casefold(): choice for choice in choices}

@@ -43,6 +43,12 @@ def as_number(label: str) -> float:
     return value if math.isfinite(value) else math.inf
 
 
+def meaning_of(label: str) -> float | str:
+    """What two spellings of one label share, such as Spam and spam, or 5 and 5.0."""
+    value = as_number(label.replace(",", "."))
+    return label.casefold() if value == math.inf else value
+
+
 def as_ratings(labels: Sequence[str]) -> np.ndarray | None:
     """The labels' values, if they are three or more numbers on a scale that ends by 10."""
     values = np.array([as_number(label) for label in labels])

@@ -17,12 +17,12 @@ class History:
         write_whole(self._folder / f"{identity.stage}.json", json.dumps(asdict(identity)))
 
     def explain_miss(self, identity: Identity) -> str:
-        previous = self._previous(identity)
+        previous = self.previous(identity)
         if previous is None:
             return "first run on this data"
         return ", ".join(differences(previous, identity)) or "its files were missing"
 
-    def _previous(self, identity: Identity) -> Identity | None:
+    def previous(self, identity: Identity) -> Identity | None:
         name = f"{identity.stage}.json"
         if own := _load(self._folder / name):
             return own

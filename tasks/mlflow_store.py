@@ -9,11 +9,11 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from lgda.tasks.servers import without_password
 from lgda.tasks.workspace import Workspace
-from lgda_core.errors import RunError
+from lgda_core.errors import PassingError, RunError
 
 # The columns in which MLflow keeps absolute locations of artifacts.
 _LOCATIONS = (
@@ -66,10 +66,17 @@ def _explaining_faults(workspace: Workspace) -> Iterator[None]:
         cause = str(error).replace(tracking_uri(workspace), place).splitlines()[0]
         if "Max retries exceeded" in cause:
             cause = "it does not answer, after several tries"
-        raise RunError(
+        raise (PassingError if _may_pass(error) else RunError)(
             f"Cannot use MLflow at {place}: {cause.rstrip('.')}. Finished stages stay cached, "
             "so the same command will be quick once that is mended."
         ) from error
+
+
+def _may_pass(error: Exception) -> bool:
+    """A server that is down or busy may come back. One that refuses us will do so again."""
+    if isinstance(error, MlflowException):
+        return error.get_http_status_code() >= 500 or error.get_http_status_code() == 429
+    return isinstance(error, OperationalError | sqlite3.OperationalError)
 
 
 def _follow_move(database: Path, root: str) -> None:

@@ -9,6 +9,7 @@ from lgda.data import DATA_SETS
 from lgda_core.descriptions.own import read_own_descriptions
 from lgda_core.errors import InputError, suggestion
 from lgda_core.reading.dataset import preview_dataset
+from lgda_core.reading.label_map import read_label_map
 from lgda_core.reading.source import locate
 from lgda_core.settings.resolve import check_choices
 from lgda_core.settings.schema import ReadSettings, Recipe, Stage
@@ -52,5 +53,6 @@ def check_request(
         choose_device(device)
     source = locate(data, DATA_SETS)
     preview_dataset(source, chosen.read)
+    read_label_map(chosen.read.label_map)
     own = read_own_descriptions(Path(chosen.describe.file)) if chosen.describe.file else {}
     return Request(source, chosen.read, own)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Concatenate, Literal, ParamSpec
 from uuid import UUID
@@ -31,6 +32,8 @@ class Work:
     compute: Callable[[Path, Path, Progress], dict[str, Any]]
     # Another artifact that holds all that this one would, and serves if it is there.
     as_good: Identity | None = None
+    # Gives what `compute` would, more cheaply, from the folder of the stage's last artifact.
+    update: Callable[[Path, Path, Path, Progress], dict[str, Any]] | None = None
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,22 @@ class StageRunner:
         return self._history.explain_miss(identity)
 
     def _compute(self, work: Work) -> Artifact:
+        compute = work.compute
+        if work.update and (earlier := self._last_alike(work.identity)):
+            compute = partial(work.update, earlier.folder)
         with showing_progress(work.identity.stage) as progress:
             return self._store.publish(
-                work.identity, lambda out, scratch: work.compute(out, scratch, progress)
+                work.identity, lambda out, scratch: compute(out, scratch, progress)
             )
+
+    def _last_alike(self, identity: Identity) -> Artifact | None:
+        """The stage's last artifact on this data, if only its inputs were others."""
+        last = self._history.previous(identity)
+        if not last or identity.stage in self._redo or last.key == identity.key:
+            return None
+        if replace(last, inputs=identity.inputs).key != identity.key:
+            return None
+        return self._store.find(last)
 
 
 def stage_task(
@@ -111,6 +126,8 @@ def _announce(stage: str, outcome: Outcome) -> None:
         line = f"ran in {outcome.seconds:.1f} s: {outcome.reason}"
         if step := outcome.artifact.report.get("resumed_at_step"):
             line += f" (going on from step {step:,} of a stopped run)"
+        if reused := outcome.artifact.report.get("rows_reused"):
+            line += f" ({outcome.artifact.report['rows_tokenised']:,} rows new, {reused:,} known)"
     say(f"{stage:<9} {line}")
     logger = get_run_logger()
     logger.info(line)

@@ -13,14 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 from lgda.tasks.runner import Work, stage_task
 from lgda.tasks.store import Artifact, Identity
-from lgda_core.digests import value_digest
-from lgda_core.errors import RunError
+from lgda_core.digests import file_digest, value_digest
+from lgda_core.errors import PassingError
 from lgda_core.labels import Labelling, read_labelling
 from lgda_core.models.names import parts_of
 from lgda_core.parquet import chosen_pieces
 from lgda_core.progress import Progress
+from lgda_core.reading.label_map import read_label_map
 from lgda_core.reading.source import source_digest
 from lgda_core.settings.schema import ReadSettings, Settings
+from lgda_core.text.earlier_tokens import EarlierTokens
 from lgda_core.text.filter import filter_rows, rows_of
 from lgda_core.text.tokenize import tokenize_texts
 from lgda_core.text.tokenizer import Tokenizer
@@ -33,17 +35,17 @@ if TYPE_CHECKING:
 # Raise a stage's version when the same inputs would give another output.
 VERSIONS = {
     "read": 2,
-    "tokenize": 1,
-    "filter": 1,
+    "tokenize": 2,
+    "filter": 2,
     "embed": 1,
     "describe": 1,
     "train": 3,
     "evaluate": 2,
     # The parts of train. Raise its version with theirs.
     "linear": 1,
-    "network": 1,
+    "network": 2,
     "pretrained": 1,
-    "sparse": 1,
+    "sparse": 2,
 }
 
 Report = dict[str, Any]
@@ -58,10 +60,13 @@ def read(source: Path, settings: ReadSettings) -> Work:
 
         report = read_dataset(source, settings, out)
         if source_digest(source) != digest:
-            raise RunError(f"{source} changed while it was read. Run again once it is written.")
+            raise PassingError(f"{source} changed while it was read. Run again once it is written.")
         return report
 
-    return Work(identity("read", named("read", settings), {"the data": digest}), compute)
+    inputs = {"the data": digest}
+    if renames := read_label_map(settings.label_map):
+        inputs["the label map"] = value_digest(renames)
+    return Work(identity("read", named("read", settings, ["label_map"]), inputs), compute)
 
 
 @stage_task
@@ -69,8 +74,12 @@ def tokenize(data: Artifact, tokenizer: Tokenizer) -> Work:
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
         return tokenize_texts(data.folder / "texts.parquet", tokenizer, out, progress)
 
+    def update(earlier: Path, out: Path, scratch: Path, progress: Progress) -> Report:
+        known = EarlierTokens(earlier, scratch)
+        return tokenize_texts(data.folder / "texts.parquet", tokenizer, out, progress, known)
+
     inputs = {"texts": data.digests["texts.parquet"]}
-    return Work(identity("tokenize", tokenizer_settings(tokenizer), inputs), compute)
+    return Work(identity("tokenize", tokenizer_settings(tokenizer), inputs), compute, update=update)
 
 
 @stage_task
@@ -85,11 +94,15 @@ def filter(data: Artifact, tokens: Artifact, settings: Settings) -> Work:
         "tokens": tokens.digests["tokens.parquet"],
         "the split column": data.digests["splits.parquet"],
     }
+    for name in ("dates", "groups"):
+        if digest := data.digests.get(f"{name}.parquet"):
+            inputs[name] = digest
     return Work(identity("filter", named("filter", settings.filter), inputs), compute)
 
 
 @stage_task
-def embed(rows: Artifact, published: Path | None, settings: Settings) -> Work:
+def embed(rows: Artifact, published: Path | None, start: Path | None, settings: Settings) -> Work:
+    """`start` is the folder of a model whose network is to go on training."""
     train_tokens = rows.folder / "train.parquet"
 
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
@@ -102,12 +115,21 @@ def embed(rows: Artifact, published: Path | None, settings: Settings) -> Work:
 
         return list_words(train_tokens, settings.embed, out)
 
+    def inherit(out: Path, scratch: Path, progress: Progress) -> Report:
+        from lgda_core.vectors.inherited import inherit_words
+
+        assert start
+        return inherit_words(train_tokens, settings.embed, start, out)
+
     inputs = {"training texts": rows.digests["train.parquet"]}
     of_word2vec = identity("embed", named("embed", settings.embed, ["vectors"]), inputs)
     of_words = named("embed", settings.embed, ["vectors", "dim", "epochs", "workers"])
     if "network" not in parts_of(settings):
         without_vectors = identity("embed", of_words | {"embed.vectors": "none"}, inputs)
         return Work(without_vectors, compute_vocabulary, as_good=of_word2vec)
+    if start:
+        inputs = inputs | {"the model to start from": file_digest(start / "model.json")}
+        return Work(identity("embed", of_words, inputs), inherit)
     if published:
         inputs = inputs | {"published vectors": vectors_digest(published)}
         return Work(identity("embed", of_words, inputs), compute)

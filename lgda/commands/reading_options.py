@@ -40,6 +40,19 @@ _OPTIONS = {
     "encoding": click.option(
         "--encoding", metavar="NAME", help="The encoding, if not UTF-8: cp1252, gbk and so on."
     ),
+    "date": click.option(
+        "--date", metavar="COLUMN", help="A column of dates. The newest rows become the test rows."
+    ),
+    "group": click.option(
+        "--group",
+        metavar="COLUMN",
+        help="Keep rows with one value here, such as a customer's, in one split.",
+    ),
+    "label_map": click.option(
+        "--label-map",
+        metavar="FILE",
+        help="Rename and merge labels, by its columns `from` and `to`.",
+    ),
     "sheet": click.option(
         "--sheet", metavar="SHEET", help="The sheet of a workbook, by name or number from 1."
     ),

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from lgda_core.errors import InputError, suggestion
-from lgda_core.labels import as_number
+from lgda_core.labels import as_number, meaning_of
 from lgda_core.reading.table import read_columns
 
 _PHRASE_COLUMNS = ("word", "words", "description", "text")
@@ -38,10 +38,10 @@ def read_own_descriptions(path: Path) -> dict[str, list[str]]:
 
 def match_labels(own: Mapping[str, list[str]], labels: Collection[str]) -> dict[str, list[str]]:
     """Spell the file's labels as the data does: a spreadsheet may have turned 5 into 5.0."""
-    by_meaning = {_meaning(label): label for label in labels}
+    by_meaning = {meaning_of(label): label for label in labels}
     matched: dict[str, list[str]] = {}
     for name, phrases in own.items():
-        label = name if name in labels else by_meaning.get(_meaning(name))
+        label = name if name in labels else by_meaning.get(meaning_of(name))
         if label is None:
             raise InputError(
                 f"Your descriptions name the label {name!r}, which the data lacks. "
@@ -49,8 +49,3 @@ def match_labels(own: Mapping[str, list[str]], labels: Collection[str]) -> dict[
             )
         matched.setdefault(label, []).extend(phrases)
     return matched
-
-
-def _meaning(label: str) -> float | str:
-    value = as_number(label.replace(",", "."))
-    return label.casefold() if value == float("inf") else value

@@ -127,9 +127,18 @@ class _TransformerLayer(nn.Module):
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         shape = (*mask.shape, 3, self.heads, self.head_dim)
         queries, keys, values = self.attention(states).view(shape).permute(2, 0, 3, 1, 4).unbind()
-        read = functional.scaled_dot_product_attention(queries, keys, values, mask[:, None, None])
+        read = _attend(queries, keys, values, mask[:, None, None])
         states = states + self.dropout(self.merge(read.transpose(1, 2).flatten(2)))
         return states + self.dropout(self.feed_forward(states))
+
+
+def _attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor) -> Tensor:
+    if not queries.is_cpu:
+        return functional.scaled_dot_product_attention(queries, keys, values, mask)
+    # In bfloat16, the CPU kernel's backward pass takes longer than all the rest of a step.
+    with torch.autocast("cpu", enabled=False):
+        queries, keys, values = queries.float(), keys.float(), values.float()
+        return functional.scaled_dot_product_attention(queries, keys, values, mask)
 
 
 class Convolutions(nn.Module):

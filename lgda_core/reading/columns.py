@@ -63,6 +63,11 @@ def choose_summary(table: Table, asked: str, taken: Sequence[str]) -> str | None
     return column
 
 
+def choose_named(table: Table, asked: str, flag: str) -> str | None:
+    """A column that is read only if the user names it."""
+    return _resolve(table, [asked], flag)[0] if asked else None
+
+
 def find_column(table: Table, name: str) -> str | None:
     if name in table.columns:
         return name

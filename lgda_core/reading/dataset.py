@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lgda_core.errors import InputError
-from lgda_core.reading.columns import choose_columns
+from lgda_core.reading.columns import choose_columns, choose_named
 from lgda_core.reading.folders import lay_out
 from lgda_core.reading.report import build_report, settle
 from lgda_core.reading.source import unchanged
@@ -28,7 +28,8 @@ _TEXT = pa.field("text", pa.string())
 def read_dataset(source: Path, settings: ReadSettings, out: Path) -> dict[str, Any]:
     """Write texts.parquet, labels.parquet and splits.parquet into `out`, and give the report.
 
-    If any row has a summary, there is also summaries.parquet.
+    If any row has a summary, there is also summaries.parquet. The settings may ask for
+    dates.parquet and groups.parquet.
     """
     with tempfile.TemporaryFile("w+", encoding="ascii", dir=out) as spool:
         survey = Survey(source, settings, lambda text: print(json.dumps(text), file=spool))
@@ -45,6 +46,11 @@ def read_dataset(source: Path, settings: ReadSettings, out: Path) -> dict[str, A
     splits = (SPLIT_NAMES[survey.splits[row]] for row in usable.rows.tolist())
     _write_column(out / "labels.parquet", pa.field("labels", pa.list_(pa.string())), labels)
     _write_column(out / "splits.parquet", pa.field("split", pa.string()), splits)
+    if usable.dates is not None:
+        pq.write_table(pa.table({"date": usable.dates}), out / "dates.parquet")
+    if settings.group:
+        groups = np.asarray(survey.groups)[usable.rows]
+        pq.write_table(pa.table({"group": groups}), out / "groups.parquet")
     return build_report(survey, usable)
 
 
@@ -55,6 +61,8 @@ def preview_dataset(source: Path, settings: ReadSettings) -> None:
             with open_table(part, settings) as table:
                 if table.head:
                     choose_columns(table, settings.text, settings.label)
+                    choose_named(table, settings.date, "--date")
+                    choose_named(table, settings.group, "--group")
                     return
     raise InputError(f"{source} has a header and no rows. Export it again.")
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from lgda_core.errors import InputError
+from lgda_core.reading.label_map import read_label_map, rename_labels
 from lgda_core.reading.labels import read_labels
 from lgda_core.reading.rows import listing
 from lgda_core.reading.survey import SPLIT_NAMES, Survey
@@ -26,6 +27,8 @@ class Usable:
     label_sets: list[tuple[str, ...]]  # Each different one.
     set_indexes: np.ndarray
     rows: np.ndarray  # Indexes into the survey's rows.
+    dates: np.ndarray | None
+    renamed: dict[str, str]  # The labels that the label map changed, with their new names.
 
     def label_counts(self) -> dict[str, int]:
         counts: Counter[str] = Counter()
@@ -48,9 +51,15 @@ def settle(survey: Survey) -> Usable:
     cell_indexes = np.asarray(survey.cell_indexes)
     counts = dict(zip(survey.label_cells, np.bincount(cell_indexes).tolist(), strict=True))
     labelling = read_labels(counts, survey.columns, survey.settings, survey.warnings)
-    label_sets = sorted(set(labelling.labels.values()))
+    found = {label for labels in labelling.labels.values() for label in labels}
+    names = rename_labels(found, read_label_map(survey.settings.label_map))
+    by_cell = {
+        cell: tuple(sorted({names[label] for label in labels}))
+        for cell, labels in labelling.labels.items()
+    }
+    label_sets = sorted(set(by_cell.values()))
     index_of = {labels: index for index, labels in enumerate(label_sets)}
-    set_of_cell = np.array([index_of[labelling.labels[cell]] for cell in survey.label_cells])
+    set_of_cell = np.array([index_of[by_cell[cell]] for cell in survey.label_cells])
     set_indexes = set_of_cell[cell_indexes]
     rows = np.arange(len(set_indexes))
     if labelling.task == "single":
@@ -64,9 +73,28 @@ def settle(survey: Survey) -> Usable:
         for row in rows[sizes == 0].tolist():
             survey.skip("no label", survey.place(row))
         rows = rows[sizes == 1]
-    usable = Usable(labelling.task, label_sets, set_indexes[rows], rows)
+    renamed = {old: names[old] for old in sorted(names) if names[old] != old}
+    if survey.settings.label_map and not renamed:
+        survey.warnings.append("The label map changes no label of this data.")
+    dates = _dates_of(survey, rows) if survey.settings.date else None
+    usable = Usable(labelling.task, label_sets, set_indexes[rows], rows, dates, renamed)
     _require_two_labels(survey, list(usable.label_counts()), survey.columns.label)
     return usable
+
+
+def _dates_of(survey: Survey, rows: np.ndarray) -> np.ndarray:
+    dates = survey.dates.seconds()[rows]
+    undated = rows[np.isnan(dates)]
+    if len(undated) == len(rows):
+        raise InputError(
+            f"No usable row of {survey.source} has a date in {survey.settings.date!r}."
+        )
+    if len(undated):
+        survey.warnings.append(
+            f"{counted(len(undated), 'row')} with no date, the first at "
+            f"{survey.place(undated[0])}, will count as the oldest."
+        )
+    return dates
 
 
 def _require_two_labels(survey: Survey, labels: list[str], columns: tuple[str, ...]) -> None:
@@ -114,6 +142,8 @@ def build_report(survey: Survey, usable: Usable) -> dict[str, Any]:
         "rare_labels": [label for label, count in labels.items() if count < RARE_BELOW],
         "untagged": int(is_untagged.sum()),
     }
+    if usable.renamed:
+        report["renamed"] = usable.renamed
     return report | {"warnings": survey.warnings + _warnings(report)}
 
 

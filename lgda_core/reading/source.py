@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from lgda_core.errors import InputError, RunError
+from lgda_core.errors import InputError, PassingError
 from lgda_core.reading.folders import ending, lay_out
 
 _JSON_ENDINGS = ("json", "jsonl", "ndjson")
@@ -64,7 +64,7 @@ def source_digest(source: Path) -> str:
 
 @contextmanager
 def unchanged(source: Path) -> Iterator[None]:
-    """Raise RunError if the source is written to, replaced or removed during the block."""
+    """Raise PassingError if the source is written to, replaced or removed during the block."""
     before = _state(source)
     try:
         yield
@@ -86,7 +86,9 @@ def _require_state(source: Path, expected: list[tuple[Path, int, int, int]]) -> 
     except (InputError, FileNotFoundError):
         is_same = False
     if not is_same:
-        raise RunError(f"{source} changed while it was read. Run again once it is fully written.")
+        raise PassingError(
+            f"{source} changed while it was read. Run again once it is fully written."
+        )
 
 
 def save_frame(frame: Any, path: Path) -> None:

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from lgda_core.errors import InputError
 from lgda_core.reading import limits
-from lgda_core.reading.columns import Columns, choose_columns, choose_summary
+from lgda_core.reading.columns import Columns, choose_columns, choose_named, choose_summary
+from lgda_core.reading.dates import Dates
 from lgda_core.reading.folders import SPLITS, Part, lay_out, printable
 from lgda_core.reading.labels import LabelCell, label_cell
 from lgda_core.reading.names import fold
 from lgda_core.reading.rows import Cells, Table, clean_text, first_warnings, is_blank, listing
 from lgda_core.reading.table import open_table
 from lgda_core.settings.schema import ReadSettings
+from lgda_core.text.splits import NO_GROUP, text_digest
 
 SPLIT_NAMES = (None, "train", "validation", "test")
 _TOTALS = ("Total", "TOTAL", "Total:", "Totals", "Grand Total", "Sum")
@@ -58,6 +60,9 @@ class Survey:
         self.cell_indexes = array("I")
         self.splits = array("B")  # Indexes into SPLIT_NAMES.
         self.digests = bytearray()  # Eight bytes each.
+        # These two are filled only if the settings name their columns.
+        self.dates = Dates(settings.date_order)
+        self.groups = array("q")
         # One entry for each part.
         self._first_rows: list[int] = []
         self._parts: list[tuple[Part, str]] = []
@@ -84,6 +89,8 @@ class Survey:
         columns = choose_columns(table, self.settings.text, self.settings.label)
         self._compare_with_first(columns, table)
         summary = choose_summary(table, self.settings.summary, columns.text + columns.label)
+        date = choose_named(table, self.settings.date, "--date")
+        group = choose_named(table, self.settings.group, "--group")
         self._first_rows.append(len(self.numbers))
         self._parts.append((part, table.unit))
         for number, cells in table.rows:
@@ -98,8 +105,13 @@ class Survey:
             else:
                 try:
                     self._add(number, text, cells, columns, part)
+                    if date:
+                        self.dates.add(cells.get(date))
                 except InputError as error:
                     raise InputError(f"{table.place(number)} {error}") from None
+                if group:
+                    name = clean_text(cells.get(group))
+                    self.groups.append(text_digest(name) if name else NO_GROUP)
                 if self._keep_summary:
                     cell = cells.get(summary) if summary else None
                     self._keep_summary(clean_text(cell)[: limits.MAX_SUMMARY_CHARACTERS])

@@ -153,5 +153,7 @@ def _check_together(settings: Settings) -> None:
             f"filter.min_tokens ({limits.min_tokens}) is above filter.max_tokens "
             f"({limits.max_tokens}), so no text would be left."
         )
+    if limits.window_days and not settings.read.date:
+        raise InputError("filter.window_days needs dates. Name their column with --date.")
     if limits.validation + limits.test >= 1:
         raise InputError("filter.validation and filter.test together leave no rows to train on.")

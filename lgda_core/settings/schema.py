@@ -29,6 +29,12 @@ class ReadSettings:
     label_separator: str = setting("", "What separates the tags in one cell.")
     encoding: str = setting("utf-8", "The encoding of a text file with no byte order mark.")
     sheet: str = setting("", "The sheet of a workbook, by name or number.")
+    date: str = setting("", "A column of dates. The newest rows are then the test rows.")
+    date_order: Literal["auto", "day-first", "month-first"] = setting(
+        "auto", "`day-first` or `month-first`, where dates such as 03/04/2026 leave it open."
+    )
+    group: str = setting("", "A column, such as the customer, whose rows share a split.")
+    label_map: str = setting("", "A table with the columns `from` and `to`, which renames labels.")
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,9 @@ class FilterSettings:
     max_tokens: int = setting(0, "Drop texts with more tokens; 0 for no limit.", ge=0)
     validation: float = setting(0.1, "Share of rows that choose the model.", gt=0, lt=1)
     test: float = setting(0.1, "Share of rows that score it.", gt=0, lt=1)
+    window_days: int = setting(
+        0, "Train on only this many days, up to the newest; 0 for all.", ge=0
+    )
 
 
 @dataclass(frozen=True)

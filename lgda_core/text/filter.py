@@ -1,7 +1,5 @@
 """The filter stage: drop texts by length, and give the rest their splits. It sees no label."""
 
-import hashlib
-import unicodedata
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,14 +8,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from lgda_core.errors import InputError
-from lgda_core.parquet import SteadyWriter, column_pieces, count_rows, read_column
+from lgda_core.parquet import SteadyWriter, column_pieces, read_column
 from lgda_core.progress import Progress, unwatched
 from lgda_core.settings.schema import FilterSettings
+from lgda_core.text.splits import SPLITS, choose_splits, number_marks, outside_window, text_digest
 from lgda_core.text.tokenize import TOKENS_SCHEMA
 
-SPLITS = ("train", "validation", "test")
+_FATES = np.array([*SPLITS, "too old"])
 _FATE_SCHEMA = pa.schema({"fate": pa.string()})
 
 
@@ -29,62 +29,63 @@ def filter_rows(
     out: Path,
     progress: Progress = unwatched,
 ) -> dict[str, Any]:
-    """Write each split's tokens, and rows.parquet: each row's split, or why it was dropped."""
-    given = set(read_column(given_splits, "split").unique().drop_null().to_pylist())
-    counts: Counter[str] = Counter()
-    pieces = zip(
-        column_pieces(texts, "text"),
-        column_pieces(tokens, "tokens"),
-        column_pieces(given_splits, "split"),
-        strict=True,
+    """Write each split's tokens, rows.parquet with each row's split or why it was dropped, and
+    digests.parquet. Dates and groups are looked for beside the texts."""
+    digests = np.concatenate(
+        [list(map(text_digest, piece.to_pylist())) for piece in column_pieces(texts, "text")]
     )
+    pq.write_table(pa.table({"digest": digests}), out / "digests.parquet", use_dictionary=False)
+    marks = np.concatenate(
+        [number_marks(piece.to_pylist()) for piece in column_pieces(given_splits, "split")]
+    )
+    dates, groups = _beside(texts, "date"), _beside(texts, "group")
+    splits = choose_splits(digests, marks, dates, groups, settings)
+    drops = ["too short", "too long"]
+    if settings.window_days and dates is not None:
+        splits[outside_window(splits, dates, settings.window_days)] = len(SPLITS)
+        drops.append("too old")
+
+    counts = _write_splits(splits, tokens, settings, out, progress)
+    _require_every_split(counts, settings, is_placed_by_text=dates is None and groups is None)
+    given = {SPLITS[mark] for mark in np.unique(marks) if mark >= 0}
+    warnings = [
+        f"The data marks no {split} rows, so a share of its training rows serves as {split}."
+        for split in ("validation", "test")
+        if given and split not in given
+    ]
+    if given and (dates is not None or groups is not None):
+        warnings.append("Rows that are marked with a split keep it, whatever their date or group.")
+    return {
+        "rows": {split: counts[split] for split in SPLITS},
+        "dropped": {fate: counts[fate] for fate in drops},
+        "warnings": warnings,
+    }
+
+
+def _beside(texts: Path, column: str) -> np.ndarray | None:
+    path = texts.with_name(f"{column}s.parquet")
+    return read_column(path, column).to_numpy() if path.exists() else None
+
+
+def _write_splits(
+    splits: np.ndarray, tokens: Path, settings: FilterSettings, out: Path, progress: Progress
+) -> Counter[str]:
+    counts: Counter[str] = Counter()
     with ExitStack() as files:
         fate_writer = files.enter_context(SteadyWriter(out / "rows.parquet", _FATE_SCHEMA))
         writers = {
             split: files.enter_context(SteadyWriter(out / f"{split}.parquet", TOKENS_SCHEMA))
             for split in SPLITS
         }
-        for text_piece, token_piece, split_piece in pieces:
-            rows = zip(text_piece.to_pylist(), split_piece.to_pylist(), strict=True)
-            splits = [choose_split(text, split, given, settings) for text, split in rows]
-            fates = _drop_by_length(splits, token_piece, settings)
+        for piece in column_pieces(tokens, "tokens"):
+            own = splits[counts.total() : counts.total() + len(piece)]
+            fates = _drop_by_length(_FATES[own], piece, settings)
             fate_writer.write(pa.table({"fate": fates}))
             for split, writer in writers.items():
-                writer.write(pa.table({"tokens": token_piece.filter(fates == split)}))
+                writer.write(pa.table({"tokens": piece.filter(fates == split)}))
             counts.update(fates.tolist())
-            progress(counts.total(), count_rows(texts), "")
-
-    _require_every_split(counts, settings)
-    return {
-        "rows": {split: counts[split] for split in SPLITS},
-        "dropped": {fate: counts[fate] for fate in ("too short", "too long")},
-        "warnings": [
-            f"The data marks no {split} rows, so a share of its training rows serves as {split}."
-            for split in ("validation", "test")
-            if given and split not in given
-        ],
-    }
-
-
-def choose_split(text: str, marked: str | None, given: set[str], settings: FilterSettings) -> str:
-    """Obey the row's mark. A split that the data lacks is carved from its training rows."""
-    if marked in ("validation", "test") or (marked and given.issuperset(SPLITS)):
-        return marked
-    position = text_position(text)
-    if position < settings.test:
-        by_text = "test"
-    elif position >= 1 - settings.validation:
-        by_text = "validation"
-    else:
-        by_text = "train"
-    return "train" if marked and by_text in given else by_text
-
-
-def text_position(text: str) -> float:
-    """Place a text in [0, 1) by its words alone, so that no other row can move it."""
-    normalised = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    digest = hashlib.sha256(normalised.encode()).digest()
-    return int.from_bytes(digest[:6], "big") / 2**48
+            progress(counts.total(), len(splits), "")
+    return counts
 
 
 def rows_of(rows: Path, split: str) -> np.ndarray:
@@ -92,7 +93,7 @@ def rows_of(rows: Path, split: str) -> np.ndarray:
     return pc.indices_nonzero(pc.equal(read_column(rows, "fate"), split)).to_numpy()
 
 
-def _drop_by_length(splits: list[str], tokens: pa.Array, settings: FilterSettings) -> np.ndarray:
+def _drop_by_length(splits: np.ndarray, tokens: pa.Array, settings: FilterSettings) -> np.ndarray:
     lengths = pc.list_value_length(tokens).to_numpy()
     fates = np.where(lengths < settings.min_tokens, "too short", splits)
     if settings.max_tokens:
@@ -100,7 +101,9 @@ def _drop_by_length(splits: list[str], tokens: pa.Array, settings: FilterSetting
     return fates
 
 
-def _require_every_split(counts: Counter[str], settings: FilterSettings) -> None:
+def _require_every_split(
+    counts: Counter[str], settings: FilterSettings, *, is_placed_by_text: bool
+) -> None:
     empty = [split for split in SPLITS if not counts[split]]
     if not empty:
         return
@@ -110,6 +113,11 @@ def _require_every_split(counts: Counter[str], settings: FilterSettings) -> None
             f"{message} The length filter dropped {counts['too short']:,} as too short "
             f"(filter.min_tokens is {settings.min_tokens}) and {counts['too long']:,} as too long "
             f"(filter.max_tokens is {settings.max_tokens}). Set either to 0 to lift it."
+        )
+    if not is_placed_by_text:
+        raise InputError(
+            f"{message} Rows of one date or group share a split, and there are too few of those. "
+            "Choose a finer column for --date or --group."
         )
     raise InputError(
         f"{message} Add more distinct texts, or mark rows of each kind in a `split` column "

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from lgda_core.parquet import SteadyWriter, column_pieces, count_rows
 from lgda_core.progress import Progress, unwatched
+from lgda_core.text.earlier_tokens import DIGEST_TYPE, DIGESTS, EarlierTokens, digest_texts
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.treebank import TreebankTokenizer, split_piece
 
@@ -16,18 +18,31 @@ TOKENS_SCHEMA = pa.schema({"tokens": _TOKEN_LIST})
 
 
 def tokenize_texts(
-    texts: Path, tokenizer: Tokenizer, out: Path, progress: Progress = unwatched
+    texts: Path,
+    tokenizer: Tokenizer,
+    out: Path,
+    progress: Progress = unwatched,
+    earlier: EarlierTokens | None = None,
 ) -> dict[str, Any]:
-    """Write tokens.parquet, with a row for each text."""
-    total, done, token_count = count_rows(texts), 0, 0
-    with SteadyWriter(out / "tokens.parquet", TOKENS_SCHEMA) as writer:
+    """Write tokens.parquet, with a row for each text. A text that `earlier` has is only copied."""
+    total, done, reused, token_count = count_rows(texts), 0, 0, 0
+    with (
+        SteadyWriter(out / "tokens.parquet", TOKENS_SCHEMA) as writer,
+        SteadyWriter(out / DIGESTS, pa.schema({"digest": DIGEST_TYPE})) as digest_writer,
+    ):
         for piece in column_pieces(texts, "text"):
-            tokens = tokenize_column(piece, tokenizer)
+            digests = digest_texts(piece)
+            known, parts = earlier.look_up(digests) if earlier else (np.empty(0, dtype=int), [])
+            new = np.setdiff1d(np.arange(len(piece)), known)
+            if len(new):
+                parts.append(tokenize_column(piece.take(new), tokenizer))
+            tokens = pa.concat_arrays(parts).take(np.argsort(np.concatenate([known, new])))
             writer.write(pa.table({"tokens": tokens}, schema=TOKENS_SCHEMA))
-            done += len(tokens)
+            digest_writer.write(pa.table({"digest": digests}))
+            done, reused = done + len(tokens), reused + len(known)
             token_count += len(tokens.flatten())
             progress(done, total, "")
-    return {"tokens": token_count}
+    return {"tokens": token_count, "rows_tokenised": done - reused, "rows_reused": reused}
 
 
 def tokenize_column(texts: pa.Array, tokenizer: Tokenizer) -> pa.ListArray:

@@ -16,6 +16,9 @@ from lgda_core.settings.schema import Task
 from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.examples import EncodedTexts
 
+# Beside the word vectors, after a warm start: the weights that the network begins with.
+START = "start.safetensors"
+
 
 @dataclass(frozen=True)
 class Split:

@@ -17,13 +17,14 @@ from lgda_core.selection.judge import Judge
 from lgda_core.settings.aims import aim_of_training
 from lgda_core.settings.schema import MAX_TOKENS_READ, Settings, TrainSettings
 from lgda_core.text.vocabulary import Vocabulary
-from lgda_core.training.data import Split, TrainingData
+from lgda_core.training.data import START, Split, TrainingData
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.hardware import keep_freed_memory, limit_kernel_caches
 from lgda_core.training.summaries import encode_with_summaries
 from lgda_core.training.trainer import Trainer
 from lgda_core.training.validation import Validation
 
+_STEPS_TO_GO_ON = 400
 _FINE_TUNING_STEPS = 600
 _FINE_TUNING_BATCH = 32
 # Wider transformers want lower rates: 8e-5 at a width of 384, and 4e-5 at 768.
@@ -46,6 +47,9 @@ def prepare_training(
         label_shares=judge.label_shares.tolist(),
         label_graph=label_graph,
     )
+    if (start := data.vectors.with_name(START)).exists():
+        network.load_state_dict(load_file(start))
+        settings = replace(settings, train=_going_on(settings.train, len(data.train.labels)))
     network.embedding.requires_grad_(not settings.train.freeze_vectors)
     held_out = data.validation.encode(vocabulary, MAX_TOKENS_READ, scratch, device)
     cut, summaries = settings.train.max_tokens, None
@@ -57,6 +61,14 @@ def prepare_training(
     else:
         train = data.train.encode(vocabulary, cut, scratch, device)
     return equip(network, train, held_out, data, settings, scratch, summaries=summaries)
+
+
+def _going_on(settings: TrainSettings, rows: int) -> TrainSettings:
+    """A trained network needs little more than to meet the new rows, and gently."""
+    epochs = settings.epochs
+    if epochs == "auto":
+        epochs = min(math.ceil(_STEPS_TO_GO_ON * settings.batch_size / rows), 30)
+    return replace(settings, epochs=epochs, learning_rate=settings.learning_rate / 2)
 
 
 def prepare_fine_tuning(

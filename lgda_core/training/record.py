@@ -8,6 +8,8 @@ _FEWEST_STEPS_WITHOUT_GAIN = 150
 _FEWEST_STEPS_TO_STALL = 50
 # Smaller gains are not worth another epoch. The second is a share of the loss.
 _LEAST_SCORE_GAIN, _LEAST_LOSS_GAIN = 0.0005, 0.002
+# Where every validation row is already right, the loss would shrink by that share for ever.
+_NEGLIGIBLE_LOSS = 0.0002
 
 
 @dataclass
@@ -49,7 +51,7 @@ class Record:
         for check in self.checks:
             if not self.by_loss and check["score"] > score + _LEAST_SCORE_GAIN:
                 step, score = check["step"], check["score"]
-            if check["loss"] < loss * (1 - _LEAST_LOSS_GAIN):
+            if check["loss"] < min(loss * (1 - _LEAST_LOSS_GAIN), loss - _NEGLIGIBLE_LOSS):
                 step, loss = check["step"], check["loss"]
         return step
 

@@ -12,7 +12,7 @@ import httpx
 from filelock import FileLock
 
 from lgda_core.download import save_url
-from lgda_core.errors import RunError
+from lgda_core.errors import PassingError
 from lgda_core.progress import Progress, unwatched
 
 RELEASES_URL = "https://github.com/RaRe-Technologies/gensim-data/releases/download"
@@ -50,7 +50,7 @@ def fetch_vectors(name: str, progress: Progress) -> Path:
                 _download(name, path, progress)
     except (httpx.HTTPError, OSError) as error:
         reason = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-        raise RunError(
+        raise PassingError(
             f"Could not download the word vectors {name} to {data_folder}: {reason}. To do "
             "without, use --set embed.vectors=word2vec to train vectors on your texts, or "
             "--set embed.vectors=PATH for a file that you have."
