@@ -3,7 +3,7 @@ DATA ?= sample
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: install run test lint bench
+.PHONY: install run test test-cluster lint bench
 
 install: .venv/installed
 
@@ -12,6 +12,9 @@ run: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-cluster: .venv/installed-dev
+	$(BIN)/pytest tests/cluster
 
 bench: .venv/installed-bench
 	@test -d "$(CORPORA)" || { echo "Usage: make bench CORPORA=DIR"; exit 2; }

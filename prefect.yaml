@@ -1,23 +1,37 @@
-# Deployments for `prefect deploy`; docs/runs.md shows how to start a worker for them.
+# Deployments for `prefect deploy`; docs/unattended.md shows how to start a worker for them.
 name: lgda
 
-build:
-  - prefect.deployments.steps.run_shell_script:
-      id: here
-      script: pwd
+# A worker imports the flows from its own installation of lgda, so there is no code to fetch.
+pull: []
 
-# The worker imports the flow from its own installation of lgda, so there is no code to fetch.
-# Runs start in the folder that deployed them. In a temporary one the workspace would be lost.
-pull:
-  - prefect.deployments.steps.set_working_directory:
-      directory: "{{ here.stdout }}"
+definitions:
+  pool: &pool
+    name: lgda
+    job_variables:
+      # The worker's own folder. In a temporary one the workspace would be lost after each run.
+      working_dir: .
 
 deployments:
   - name: train
-    description: Train, evaluate and log a model. Only the stages whose inputs changed run again.
+    description: Train, evaluate and log a model. Choose a stage under `redo` to run it again.
     entrypoint: lgda.flows.train.train_flow
     parameters:
       data: sample
     concurrency_limit: 1
-    work_pool:
-      name: lgda
+    work_pool: *pool
+
+  - name: retrain
+    description: Train, register the model, and promote it if it clearly beats the champion.
+    entrypoint: lgda.flows.retrain.retrain_flow
+    concurrency_limit: 1
+    work_pool: *pool
+
+  - name: compare
+    description: Train and evaluate many models, seeds and settings, for one table.
+    entrypoint: lgda.flows.compare.compare_flow
+    work_pool: *pool
+
+  - name: predict
+    description: Label each row of a file with a model.
+    entrypoint: lgda.flows.predict.predict_flow
+    work_pool: *pool

@@ -47,14 +47,14 @@ def compare_flow(
     """Train and evaluate each model, at each swept value, with each seed.
 
     Args:
-        data: A file, a folder, or the name of a data set.
+        data: A file, a folder, an s3:// address, or the name of a data set.
         models: Names of models or of groups; by default auto, linear and the task's paper's model.
         seeds: How many seeds each gets.
         sweep: Values for settings, such as {"describe.k": [10, 30]}. Every combination runs.
         jobs: How many run at once; 0 for one on each core, up to four.
         recipe: `best` adds a pretrained encoder; `paper` is the papers' own set-up.
         settings: Settings by name, which every run keeps.
-        device: auto, cpu, cuda or cuda:N.
+        device: auto, cpu, cuda, cuda:N, or pool:NAME for a Prefect work pool.
         experiment: MLflow's experiment; by default the data's name.
         workspace: The folder of all state; by default LGDA_WORKSPACE, or ./lgda-workspace.
     """

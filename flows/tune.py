@@ -34,11 +34,11 @@ def tune_flow(
     """Search for the settings that score best on the validation rows. No test row is scored.
 
     Args:
-        data: A file, a folder, or the name of a data set.
+        data: A file, a folder, an s3:// address, or the name of a data set.
         trials: How many in all, with those of earlier searches on the same data and settings.
         recipe: `best` adds a pretrained encoder; `paper` is the papers' own set-up.
         settings: Settings by name, which every trial keeps.
-        device: auto, cpu, cuda or cuda:N.
+        device: auto, cpu, cuda, cuda:N, or pool:NAME for a Prefect work pool.
         experiment: MLflow's experiment; by default the data's name.
         workspace: The folder of all state; by default LGDA_WORKSPACE, or ./lgda-workspace.
     """

@@ -71,7 +71,7 @@ def run(
         "descriptions": descriptions,
         "optimize": optimize,
     }
-    choices = _gather_choices(config, settings, flags)
+    choices = gather_choices(config, settings, flags)
     stages: dict[str, Any] = {"until": until, "redo": [redo] if isinstance(redo, str) else [*redo]}
     with _ready(data, recipe, choices, device, workspace, **stages) as asked:
         from lgda.flows.train import train_flow
@@ -97,7 +97,7 @@ def tune(
     """
     if trials < 1:
         raise InputError(f"There cannot be {trials} trials. Give 1 or more.")
-    choices = _gather_choices(config, settings, flags)
+    choices = gather_choices(config, settings, flags)
     with _ready(data, recipe, choices, device, workspace, until="train", redo=[]) as asked:
         from lgda.flows.tune import tune_flow
 
@@ -126,7 +126,7 @@ def compare(
     """
     from lgda_core.comparison.jobs import check_comparison, split_list
 
-    choices = _gather_choices(config, settings, flags)
+    choices = gather_choices(config, settings, flags)
     named = choices.pop("model.name", "main")
     names = (split_list(models) if isinstance(models, str) else list(models)) or [named]
     sweeps = {name: list(values) for name, values in (sweep or {}).items()}
@@ -138,7 +138,36 @@ def compare(
         return compare_flow(**asked, **plan, experiment=experiment)
 
 
-def _gather_choices(
+def retrain(
+    data: Any,
+    *,
+    name: str,
+    min_new_rows: int = 0,
+    warm_start: bool = False,
+    recipe: str = "default",
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "auto",
+    experiment: str | None = None,
+    workspace: str | Path | None = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    """Train, register and perhaps promote, as `lgda retrain` does, and return its --json.
+
+    It takes the arguments of `run`, but for `until` and `redo`.
+    """
+    from lgda.tasks.request import check_name
+
+    check_name(name)
+    choices = gather_choices(config, settings, flags)
+    with _ready(data, recipe, choices, device, workspace, until="evaluate", redo=[]) as asked:
+        from lgda.flows.retrain import retrain_flow
+
+        update: dict[str, Any] = {"min_new_rows": min_new_rows, "warm_start": warm_start}
+        return retrain_flow(**asked, **update, name=name, retries=0, experiment=experiment)
+
+
+def gather_choices(
     config: str | Path | None, settings: Mapping[str, Any] | None, flags: Mapping[str, Any]
 ) -> dict[str, Any]:
     from lgda_core.settings.resolve import flatten, read_config
@@ -202,19 +231,6 @@ def load(
     model: str | Path, *, device: str = "auto", workspace: str | Path | None = None
 ) -> "Classifier":
     """Open a model folder, or a model in MLflow's registry named as in `reviews@champion`."""
-    from lgda_core.prediction.classifier import Classifier
+    from lgda.tasks.prediction import load_model
 
-    folder = Path(os.path.expanduser(model))  # noqa: PTH111 - Path's raises on an unknown user.
-    if folder.exists():
-        return Classifier(folder, device)
-    if "@" not in str(model) or os.sep in str(model):
-        raise InputError(
-            f"There is no model at {model}. Give the folder that `lgda run` printed, "
-            "or a registered name such as reviews@champion."
-        )
-
-    quieten_libraries()
-    from lgda.tasks.registry import download_model
-
-    with tempfile.TemporaryDirectory() as temporary:
-        return Classifier(download_model(str(model), workspace, Path(temporary)), device)
+    return load_model(model, device, workspace)

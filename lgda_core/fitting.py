@@ -15,7 +15,8 @@ from lgda_core.prediction.scoring import score_texts
 from lgda_core.progress import Progress, unwatched
 from lgda_core.settings.schema import Settings
 from lgda_core.training.data import TrainingData
-from lgda_core.training.networks import prepare_fine_tuning, prepare_training
+from lgda_core.training.distributed import copy_from_leader
+from lgda_core.training.networks import CHECKPOINT, prepare_fine_tuning, prepare_training
 from lgda_core.training.parts import save_part, train_network
 
 
@@ -28,8 +29,12 @@ def train_part(
     scratch: Path,
     progress: Progress = unwatched,
     encoder: Path | None = None,
+    shared: bool = False,
 ) -> dict[str, Any]:
-    """`encoder` is a pretrained one's folder. A stopped network goes on from `scratch`."""
+    """`encoder` is a pretrained one's folder. A stopped network goes on from `scratch`.
+
+    A `shared` network is trained by every process of torch's group, each of which calls this.
+    """
     if part == "linear":
         from lgda_core.classical.linear import train_linear
 
@@ -42,7 +47,9 @@ def train_part(
     else:
         graph = _label_graph(data, settings)
         prepare = partial(prepare_training, data, settings, device, scratch, graph)
-    return train_network(prepare, device, out, progress)
+    if shared:
+        copy_from_leader(scratch / CHECKPOINT)
+    return train_network(prepare, device, out, progress, shared)
 
 
 def _label_graph(data: TrainingData, settings: Settings) -> torch.Tensor | None:

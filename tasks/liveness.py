@@ -3,6 +3,7 @@
 A run holds a lock named after its flow run. A lock file that nobody holds marks a dead run.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from uuid import UUID
@@ -16,6 +17,8 @@ from lgda.tasks.mlflow_store import mlflow_client
 from lgda.tasks.workspace import Workspace
 
 FLOW_RUN_TAG = "prefect.flow_run_id"
+# A file system's clock is coarser than ours.
+_SECONDS_OF_SLACK = 1
 
 
 @contextmanager
@@ -26,6 +29,19 @@ def alive(workspace: Workspace, flow_run_id: str) -> Iterator[None]:
         yield
         # After a failure the marker stays, in case the run could not close its own records.
         marker.unlink()
+
+
+def start_of_oldest_live_run(workspace: Workspace) -> float:
+    """The present time, if there is none."""
+    starts = [time.time()]
+    for marker in workspace.folder("running").iterdir():
+        with suppress(FileNotFoundError):
+            try:
+                with workspace.lock(f"run-{marker.name}").acquire(blocking=False):
+                    continue
+            except Timeout:
+                starts.append(marker.stat().st_mtime)
+    return min(starts) - _SECONDS_OF_SLACK
 
 
 def close_dead_runs(workspace: Workspace) -> None:

@@ -1,7 +1,7 @@
 """MLflow's and Prefect's pages for a workspace."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 
 from lgda.tasks.liveness import close_dead_runs
@@ -34,17 +34,21 @@ def serving_pages(workspace: Workspace, mlflow_port: int, prefect_port: int) -> 
         if own_prefect := users_prefect_url():
             pages.addresses["Prefect"] = own_prefect.removesuffix("/api")
         else:
-            settings = {
-                "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.folder("prefect", "pages")),
-                "PREFECT_SERVER_UI_API_URL": "/api",
-                "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-            }
-            port = free_port(prefect_port)
-            pages.add(stack.enter_context(workspace_prefect(workspace, port, settings)))
+            pages.add(stack.enter_context(prefect_with_pages(workspace, prefect_port)))
         for server in pages.servers:
             server.wait_until_healthy("/")
         close_dead_runs(workspace)
         yield pages
+
+
+def prefect_with_pages(workspace: Workspace, port: int) -> AbstractContextManager[Server]:
+    """The whole server, with its scheduler and automations."""
+    settings = {
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.folder("prefect", "pages")),
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }
+    return workspace_prefect(workspace, free_port(port), settings)
 
 
 def _start_mlflow(workspace: Workspace, port: int) -> Server:

@@ -23,14 +23,12 @@ def check_labels(data: Artifact, own: dict[str, list[str]]) -> dict[str, list[st
     return match_labels(own, data.report["labels"])
 
 
-def check_summaries(data: Artifact, model: str) -> bool:
-    """Tell whether the model trains on summaries."""
+def check_summaries(data: Artifact, model: str) -> None:
     if needs_summaries(model) and "summaries.parquet" not in data.digests:
         raise InputError(
             f"The model {model} also learns to write each text's summary, and the data has none. "
             "Name their column with --summary, or choose a model that needs none, such as lgda."
         )
-    return needs_summaries(model)
 
 
 def check_splits(data: Artifact, rows: Artifact, aim: str) -> Profile:

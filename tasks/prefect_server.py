@@ -31,7 +31,7 @@ def users_prefect_url() -> str | None:
 def prefect_for_run(workspace: Workspace, meanwhile: Callable[[], object]) -> Iterator[None]:
     """Point Prefect at a live server. `meanwhile` is work to do while that starts."""
     if url := users_prefect_url():
-        _require_reachable(url)
+        require_reachable(url)
         yield
         return
     settings = {
@@ -88,7 +88,7 @@ def wait_until_recorded(task_run_id: UUID) -> None:
             time.sleep(0.05)
 
 
-def _require_reachable(url: str) -> None:
+def require_reachable(url: str) -> None:
     with get_client(sync_client=True) as client:
         fault = client.api_healthcheck()
     if fault:

@@ -1,16 +1,17 @@
 """Check what a user asks for, as far as that can be done before any stage runs."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from lgda.data import DATA_SETS
+from lgda.tasks.pools import pool_of, require_shared_store
+from lgda.tasks.sources import locate_data
 from lgda_core.descriptions.own import read_own_descriptions
 from lgda_core.errors import InputError, suggestion
 from lgda_core.reading.dataset import preview_dataset
 from lgda_core.reading.label_map import read_label_map
-from lgda_core.reading.source import locate
 from lgda_core.settings.resolve import check_choices
 from lgda_core.settings.schema import ReadSettings, Recipe, Stage
 from lgda_core.vectors.encoders import require_transformers
@@ -31,6 +32,15 @@ class Request:
         return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
 
 
+def check_name(name: str) -> None:
+    """It goes into MLflow's addresses and searches, and into the name of a Prefect deployment."""
+    if not re.fullmatch(r"\w([\w .-]{0,98}\w)?", name):
+        raise InputError(
+            f"A model cannot be named {name!r:.120}. Use up to 100 letters and digits, with any "
+            "of - _ . and spaces between them."
+        )
+
+
 def check_request(
     data: str,
     recipe: Recipe,
@@ -47,11 +57,13 @@ def check_request(
     chosen = check_choices(recipe, settings)
     if (recipe == "best" or chosen.encoder.name) and chosen.model.name != "linear":
         require_transformers()
-    if device not in ("auto", "cpu"):
+    if pool_of(device) is not None:
+        require_shared_store(device)
+    elif device not in ("auto", "cpu"):
         from lgda_core.training.hardware import choose_device  # torch is slow to import.
 
         choose_device(device)
-    source = locate(data, DATA_SETS)
+    source = locate_data(data)
     preview_dataset(source, chosen.read)
     read_label_map(chosen.read.label_map)
     own = read_own_descriptions(Path(chosen.describe.file)) if chosen.describe.file else {}

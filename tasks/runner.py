@@ -18,6 +18,7 @@ from lgda.tasks.prefect_server import wait_until_recorded
 from lgda.tasks.store import Artifact, Identity, Store
 from lgda.tasks.workspace import Workspace
 from lgda_core.console import say, showing_progress
+from lgda_core.errors import RunError
 from lgda_core.models.names import PARTS
 from lgda_core.progress import Progress
 
@@ -34,6 +35,8 @@ class Work:
     as_good: Identity | None = None
     # Gives what `compute` would, more cheaply, from the folder of the stage's last artifact.
     update: Callable[[Path, Path, Path, Progress], dict[str, Any]] | None = None
+    # Has another machine put the artifact into the shared store, in place of `compute`.
+    delegate: Callable[[], None] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,24 @@ class Outcome:
 class StageRunner:
     def __init__(self, workspace: Workspace, data_set: str, redo: Collection[str]) -> None:
         self.outcomes: dict[str, Outcome] = {}
-        self._store = Store(workspace)
+        self.data_set = data_set
+        self.store = Store(workspace)
         self._history = History(workspace, data_set)
-        self._redo = {*redo, *PARTS} if "train" in redo else redo
+        self.redo = {*redo, *PARTS} if "train" in redo else redo
         self.last_task_run: UUID | None = None
 
     def obtain(self, work: Work) -> Outcome:
         identity, started = work.identity, time.perf_counter()
-        if work.as_good and identity.stage not in self._redo and self._store.find(work.as_good):
-            identity = work.as_good
-        with self._store.lock(identity):
-            artifact = None if identity.stage in self._redo else self._store.find(identity)
+        if work.as_good and identity.stage not in self.redo:
+            with self.store.lock(work.as_good.name):
+                identity = work.as_good if self.store.find(work.as_good.name) else identity
+        with self.store.lock(identity.name):
+            artifact = None if identity.stage in self.redo else self.store.find(identity.name)
             reason = "" if artifact else self._explain(identity)
-            artifact = artifact or self._compute(work)
+            if not artifact and not work.delegate:
+                artifact = self._compute(work)
+        # Without the lock, as the other machine may turn out to be this one.
+        artifact = artifact or self._delegate(work)
         self._history.remember(identity)
         seconds = time.perf_counter() - started
         outcome = Outcome(artifact, "ran" if reason else "cached", reason, seconds)
@@ -72,9 +80,9 @@ class StageRunner:
             wait_until_recorded(self.last_task_run)
 
     def _explain(self, identity: Identity) -> str:
-        if identity.stage in self._redo:
+        if identity.stage in self.redo:
             return "asked to redo it"
-        if self._store.folder(identity).exists():
+        if self.store.folder(identity.name).exists():
             return "its files were damaged"
         return self._history.explain_miss(identity)
 
@@ -83,22 +91,33 @@ class StageRunner:
         if work.update and (earlier := self._last_alike(work.identity)):
             compute = partial(work.update, earlier.folder)
         with showing_progress(work.identity.stage) as progress:
-            return self._store.publish(
+            return self.store.publish(
                 work.identity, lambda out, scratch: compute(out, scratch, progress)
             )
+
+    def _delegate(self, work: Work) -> Artifact:
+        assert work.delegate
+        work.delegate()
+        with self.store.lock(work.identity.name):
+            if artifact := self.store.pull(work.identity.name):
+                return artifact
+        raise RunError(
+            f"The worker left no {work.identity.name} in the shared store. Give it this machine's "
+            "store, version of lgda, tokenizer and encoder."
+        )
 
     def _last_alike(self, identity: Identity) -> Artifact | None:
         """The stage's last artifact on this data, if only its inputs were others."""
         last = self._history.previous(identity)
-        if not last or identity.stage in self._redo or last.key == identity.key:
+        if not last or identity.stage in self.redo or last.key == identity.key:
             return None
         if replace(last, inputs=identity.inputs).key != identity.key:
             return None
-        return self._store.find(last)
+        return self.store.find_here(last.name)
 
 
 def stage_task(
-    plan: Callable[Inputs, Work],
+    plan: Callable[Concatenate[StageRunner, Inputs], Work],
 ) -> Callable[Concatenate[StageRunner, Inputs], Artifact]:
     """Turn a function that plans a stage's work into a Prefect task that obtains its artifact."""
     name = plan.__name__
@@ -107,7 +126,7 @@ def stage_task(
     @task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
     def obtain(runner: StageRunner, *args: Any, **kwargs: Any) -> State[Any]:
         try:
-            outcome = runner.obtain(plan(*args, **kwargs))
+            outcome = runner.obtain(plan(runner, *args, **kwargs))
         finally:
             runner.last_task_run = UUID(task_run.id)  # Only now, as train ends after its parts.
         state_name = "Cached" if outcome.status == "cached" else "Completed"

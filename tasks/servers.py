@@ -67,8 +67,11 @@ class Server:
                 time.sleep(0.05)
         raise RunError(f"{self.name}'s server did not start in time. Its log is {self._log}.")
 
+    def is_running(self) -> bool:
+        return self._process.poll() is None
+
     def require_running(self) -> None:
-        if self._process.poll() is not None:
+        if not self.is_running():
             raise RunError(f"{self.name}'s server stopped unexpectedly. Its log is {self._log}.")
 
     def close(self) -> None:

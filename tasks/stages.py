@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from lgda.tasks.runner import Work, stage_task
+from lgda.tasks.runner import StageRunner, Work, stage_task
 from lgda.tasks.store import Artifact, Identity
 from lgda_core.digests import file_digest, value_digest
 from lgda_core.errors import PassingError
@@ -52,7 +52,7 @@ Report = dict[str, Any]
 
 
 @stage_task
-def read(source: Path, settings: ReadSettings) -> Work:
+def read(runner: StageRunner, source: Path, settings: ReadSettings) -> Work:
     digest = source_digest(source)
 
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
@@ -70,7 +70,7 @@ def read(source: Path, settings: ReadSettings) -> Work:
 
 
 @stage_task
-def tokenize(data: Artifact, tokenizer: Tokenizer) -> Work:
+def tokenize(runner: StageRunner, data: Artifact, tokenizer: Tokenizer) -> Work:
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
         return tokenize_texts(data.folder / "texts.parquet", tokenizer, out, progress)
 
@@ -83,7 +83,7 @@ def tokenize(data: Artifact, tokenizer: Tokenizer) -> Work:
 
 
 @stage_task
-def filter(data: Artifact, tokens: Artifact, settings: Settings) -> Work:
+def filter(runner: StageRunner, data: Artifact, tokens: Artifact, settings: Settings) -> Work:
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
         texts, splits = data.folder / "texts.parquet", data.folder / "splits.parquet"
         token_file = tokens.folder / "tokens.parquet"
@@ -101,7 +101,13 @@ def filter(data: Artifact, tokens: Artifact, settings: Settings) -> Work:
 
 
 @stage_task
-def embed(rows: Artifact, published: Path | None, start: Path | None, settings: Settings) -> Work:
+def embed(
+    runner: StageRunner,
+    rows: Artifact,
+    published: Path | None,
+    start: Path | None,
+    settings: Settings,
+) -> Work:
     """`start` is the folder of a model whose network is to go on training."""
     train_tokens = rows.folder / "train.parquet"
 
@@ -138,6 +144,7 @@ def embed(rows: Artifact, published: Path | None, start: Path | None, settings: 
 
 @stage_task
 def describe(
+    runner: StageRunner,
     data: Artifact,
     rows: Artifact,
     words: Artifact,
@@ -168,7 +175,9 @@ def describe(
 
 
 @stage_task
-def evaluate(data: Artifact, rows: Artifact, model: Artifact, device: str) -> Work:
+def evaluate(
+    runner: StageRunner, data: Artifact, rows: Artifact, model: Artifact, device: str
+) -> Work:
     labelling = labels_of(data, rows, "test")
 
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:

@@ -1,6 +1,7 @@
 """Log a finished run to MLflow, laid out for comparing runs. This is never cached."""
 
 import json
+import tempfile
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -19,14 +20,17 @@ from lgda.tasks.run_metrics import collect_metrics
 from lgda.tasks.workspace import Workspace
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.digests import value_digest
+from lgda_core.promotion.record import RECORD, DataRecord
+from lgda_core.reading.label_map import read_label_map
 from lgda_core.settings.resolve import flatten
 
+ARTIFACTS_TAG = "lgda.artifacts"
 _DIGEST_LENGTH = 32  # MLflow takes 36 characters at most.
 _LONGEST_RUN_NAME = 200
 
 
-def log_run(workspace: Workspace, run: FinishedRun) -> str:
-    """Give MLflow's id of the run."""
+def log_run(workspace: Workspace, run: FinishedRun, record: DataRecord | None = None) -> str:
+    """Give MLflow's id of the run. `record` stands for the run's own, after a warm start."""
     with mlflow_client(workspace) as client:
         experiment_id = find_experiment(client, workspace, run.experiment)
         started = round(run.started * 1000)
@@ -37,9 +41,17 @@ def log_run(workspace: Workspace, run: FinishedRun) -> str:
         _log_files(client, run_id, run)
         if model := run.path("train", "model"):
             log_model(client, experiment_id, run_id, model)
+            with tempfile.TemporaryDirectory() as temporary:
+                (record or record_of(run)).save(Path(temporary, RECORD))
+                client.log_artifacts(run_id, temporary)
         client.log_batch(run_id, metrics=collect_metrics(run))
         client.set_terminated(run_id)
     return run_id
+
+
+def record_of(run: FinishedRun) -> DataRecord:
+    read, filtered = (run.outcomes[stage].artifact.folder for stage in ("read", "filter"))
+    return DataRecord.of(read, filtered, read_label_map(run.plan.settings.read.label_map))
 
 
 def name_run(run: FinishedRun) -> str:
@@ -89,6 +101,7 @@ def _tags(run: FinishedRun) -> dict[str, str]:
     tags = {
         FLOW_RUN_TAG: run.flow_run_id,
         "lgda.version": version("lgda"),
+        ARTIFACTS_TAG: " ".join(outcome.artifact.name for outcome in run.stages.values()),
         "mlflow.source.name": "lgda run",
         "mlflow.source.type": "LOCAL",
     }

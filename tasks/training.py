@@ -2,36 +2,19 @@
 keeps the linear part, and a new aim keeps them all. The stage itself then blends and calibrates.
 """
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from lgda.tasks.materials import Materials
+from lgda.tasks.pools import pool_of, run_on_pool
 from lgda.tasks.runner import StageRunner, Work, stage_task
-from lgda.tasks.stages import (
-    Report,
-    identity,
-    labels_of,
-    named,
-    open_split,
-    texts_digest,
-    tokenizer_settings,
-)
+from lgda.tasks.stages import Report, identity, named, tokenizer_settings
 from lgda.tasks.store import Artifact
-from lgda_core.digests import value_digest
-from lgda_core.labels import Labelling
 from lgda_core.machine import peak_memory_mb
 from lgda_core.models.names import is_calibrated, parts_of
-from lgda_core.parquet import chosen_pieces
 from lgda_core.progress import Progress
 from lgda_core.settings.schema import Settings
-from lgda_core.text.filter import rows_of
-from lgda_core.text.tokenizer import Tokenizer
-from lgda_core.vectors.encoders import encoder_digest
-
-if TYPE_CHECKING:
-    from lgda_core.training.data import TrainingData
 
 # All that a pretrained part takes from the sections `model` and `train`.
 _SHARED_WITH_ENCODER = (
@@ -40,101 +23,49 @@ _SHARED_WITH_ENCODER = (
 )
 
 
-@dataclass(frozen=True)
-class Materials:
-    data: Artifact
-    rows: Artifact
-    words: Artifact
-    descriptions: Artifact
-    tokenizer: Tokenizer
-    encoder: Path | None
-    with_summaries: bool
-
-    @cached_property
-    def labels(self) -> dict[str, Labelling]:
-        return {split: labels_of(self.data, self.rows, split) for split in ("train", "validation")}
-
-    @cached_property
-    def inputs_by_part(self) -> dict[str, dict[str, str]]:
-        examples = {
-            "training texts": self.rows.digests["train.parquet"],
-            "labels": value_digest(self.labels["train"]),
-            "validation texts": self.rows.digests["validation.parquet"],
-            "validation labels": value_digest(self.labels["validation"]),
-        }
-        described = {"descriptions": self.descriptions.digests["descriptions.parquet"]}
-        inputs = {
-            "linear": examples | {"vocabulary": self.words.digests["vocabulary.parquet"]},
-            "network": examples | {"word vectors": value_digest(self.words.digests)} | described,
-        }
-        inputs["sparse"] = inputs["linear"]
-        if self.with_summaries:
-            inputs["network"]["summaries"] = texts_digest(
-                self.data, self.rows, "train", "summaries"
-            )
-        if self.encoder:
-            typed = [texts_digest(self.data, self.rows, split) for split in self.labels]
-            own = {"the encoder": encoder_digest(self.encoder), "texts as typed": "".join(typed)}
-            inputs["pretrained"] = examples | described | own
-        return inputs
-
-    def open(self) -> "TrainingData":
-        from lgda_core.training.data import TrainingData
-
-        return TrainingData(
-            task=self.data.report["task"],
-            train=open_split(self.data, self.rows, "train", self.labels["train"]),
-            validation=open_split(self.data, self.rows, "validation", self.labels["validation"]),
-            vocabulary=self.words.folder / "vocabulary.parquet",
-            vectors=self.words.folder / "vectors.safetensors",
-            descriptions=self.descriptions.folder / "descriptions.parquet",
-            tokenizer_identity=self.tokenizer.identity,
-            summaries=self._summaries if self.with_summaries else None,
-        )
-
-    def _summaries(self) -> Iterator[list[str]]:
-        numbers = rows_of(self.rows.folder / "rows.parquet", "train")
-        for piece in chosen_pieces(self.data.folder / "summaries.parquet", "text", numbers):
-            yield from self.tokenizer.tokenize(piece.to_pylist())
+@stage_task
+def linear(runner: StageRunner, materials: Materials, device: str) -> Work:
+    return _part_work(runner, "linear", {}, materials, device)
 
 
 @stage_task
-def linear(materials: Materials, settings: Settings, device: str) -> Work:
-    return _part_work("linear", {}, materials, settings, device)
+def network(runner: StageRunner, materials: Materials, device: str) -> Work:
+    return _part_work(runner, "network", _network_settings(materials.settings), materials, device)
 
 
 @stage_task
-def network(materials: Materials, settings: Settings, device: str) -> Work:
-    return _part_work("network", _network_settings(settings), materials, settings, device)
-
-
-@stage_task
-def pretrained(materials: Materials, settings: Settings, device: str) -> Work:
-    shared = _network_settings(settings).items()
+def pretrained(runner: StageRunner, materials: Materials, device: str) -> Work:
+    shared = _network_settings(materials.settings).items()
     own = {name: value for name, value in shared if name in _SHARED_WITH_ENCODER}
-    own |= named("encoder", settings.encoder, without=["name"])
-    return _part_work("pretrained", own, materials, settings, device)
+    own |= named("encoder", materials.settings.encoder, without=["name"])
+    return _part_work(runner, "pretrained", own, materials, device)
 
 
 @stage_task
-def sparse(materials: Materials, settings: Settings, device: str) -> Work:
-    return _part_work("sparse", _network_settings(settings), materials, settings, device)
+def sparse(runner: StageRunner, materials: Materials, device: str) -> Work:
+    return _part_work(runner, "sparse", _network_settings(materials.settings), materials, device)
 
 
 _PARTS = {"linear": linear, "network": network, "pretrained": pretrained, "sparse": sparse}
 
 
 @stage_task
-def train(parts_runner: StageRunner, materials: Materials, settings: Settings, device: str) -> Work:
+def train(runner: StageRunner, materials: Materials, device: str) -> Work:
+    settings, pool = materials.settings, pool_of(device)
     names = parts_of(settings)
 
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
         from lgda_core.selection.assemble import assemble_model
 
-        parts = {name: _PARTS[name](parts_runner, materials, settings, device) for name in names}
+        parts = {name: _PARTS[name](runner, materials, device) for name in names}
         folders = {name: part.folder for name, part in parts.items()}
         report = assemble_model(materials.open(), settings, folders, out)
         return report | _report_parts(parts)
+
+    def delegate() -> None:
+        assert pool
+        order = {"materials": materials.send(runner.store), "data_set": runner.data_set}
+        run_on_pool(pool, order | {"redo": "train" in runner.redo})
 
     # The model folder holds these two, whichever parts it has.
     inputs = {
@@ -151,18 +82,30 @@ def train(parts_runner: StageRunner, materials: Materials, settings: Settings, d
         **tokenizer_settings(materials.tokenizer),
         "read.text": settings.read.text,
     }
-    return Work(identity("train", own, inputs), compute)
+    return Work(identity("train", own, inputs), compute, delegate=delegate if pool else None)
 
 
 def _part_work(
-    part: str, own: dict[str, Any], materials: Materials, settings: Settings, device: str
+    runner: StageRunner, part: str, own: dict[str, Any], materials: Materials, device: str
 ) -> Work:
     def compute(out: Path, scratch: Path, progress: Progress) -> Report:
+        from lgda.tasks.team import call_team
         from lgda_core.fitting import train_part
         from lgda_core.training.hardware import choose_device
 
         data, chosen = materials.open(), choose_device(device)
-        report = train_part(part, data, settings, chosen, out, scratch, progress, materials.encoder)
+        shared = call_team(part, materials, chosen, runner.store)
+        report = train_part(
+            part,
+            data,
+            materials.settings,
+            chosen,
+            out,
+            scratch,
+            progress,
+            materials.encoder,
+            shared,
+        )
         return report | {"peak_memory_mb": peak_memory_mb()}
 
     return Work(identity(part, own, materials.inputs_by_part[part]), compute)

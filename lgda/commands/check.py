@@ -21,12 +21,11 @@ def check(data: str, reading: dict[str, Any], as_json: bool) -> None:
 
     DATA is a file, a folder or the name of a data set, such as sample.
     """
-    from lgda.data import DATA_SETS
+    from lgda.tasks.sources import locate_data
     from lgda_core.reading.checking import check_dataset
-    from lgda_core.reading.source import locate
     from lgda_core.settings.schema import ReadSettings
 
-    report = check_dataset(locate(data, DATA_SETS), ReadSettings(**reading))
+    report = check_dataset(locate_data(data), ReadSettings(**reading))
     if as_json:
         click.echo(json.dumps(report))
     else:

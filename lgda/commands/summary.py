@@ -29,6 +29,20 @@ def summarise(facts: dict[str, Any], data: str, workspace: str | None) -> str:
     return "\n" + "\n\n".join(filter(None, paragraphs))
 
 
+def summarise_retraining(facts: dict[str, Any]) -> str:
+    name, champion = facts["name"], facts["champion"]
+    verdict = f"Version {facts['version']} is promoted." if facts["promoted"] else "No promotion."
+    decision = [
+        printable(f"{verdict} {facts['reason']}"),
+        f"{name}@champion is version {champion}." if champion else f"{name} has no champion.",
+    ]
+    if facts["evidence"].keys() - {"new_rows"} and not facts["promoted"]:
+        command = [program_name(), "promote", name, str(facts["version"])]
+        decision.append(f"To promote it all the same: {shlex.join(command)}")
+    paragraphs = ["\n".join(lines) for lines in (_rows(facts), _scores(facts), decision)]
+    return "\n" + "\n\n".join(filter(None, paragraphs))
+
+
 def _rows(facts: dict[str, Any]) -> Iterator[str]:
     if "rows" in facts:
         counts = [f"{count:,} {split}" for split, count in facts["rows"].items()]
@@ -94,7 +108,7 @@ def _descriptions(facts: dict[str, Any]) -> Iterator[str]:
     width = max(map(len, shown), default=0)
     yield "Each label's first words"
     for label in shown:
-        yield _printable(f"  {label:<{width}}  {', '.join(words[label][:_FIRST_WORDS])}")
+        yield printable(f"  {label:<{width}}  {', '.join(words[label][:_FIRST_WORDS])}")
     if len(words) > len(shown):
         yield f"  and {len(words) - len(shown):,} more labels"
 
@@ -125,6 +139,6 @@ def short_path(path: str) -> str:
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
 
 
-def _printable(line: str) -> str:
+def printable(line: str) -> str:
     """Labels and words are the user's text, which must not steer the terminal."""
     return "".join(character if character.isprintable() else " " for character in line)

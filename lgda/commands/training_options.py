@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from lgda.commands.options import device_option, workspace_option
+from lgda.commands.options import workspace_option
 from lgda.commands.reading_options import reading_options
 
 _OPTIONS = (
@@ -31,7 +31,12 @@ _OPTIONS = (
     click.option(
         "--experiment", metavar="NAME", help="MLflow's experiment.  [default: DATA's name]"
     ),
-    device_option,
+    click.option(
+        "--device",
+        default="auto",
+        show_default=True,
+        help="auto, cpu, cuda, cuda:N, or pool:NAME to train on a Prefect work pool.",
+    ),
     workspace_option,
 )
 

@@ -30,8 +30,12 @@ class Outcomes:
         self.truth = truth.astype(np.float32)
         self.chosen = chosen.astype(np.float32)
         self._hits = self.truth * self.chosen
-        self._scores = scores
+        self.scores = scores
         self._ratings = ratings
+
+    def of(self, chosen: np.ndarray, scores: np.ndarray) -> "Outcomes":
+        """Other answers to the same rows."""
+        return Outcomes(self.task, self.truth, chosen, scores, self._ratings)
 
     def metrics(self) -> dict[str, float]:
         weighted = self._weighted_metrics(np.ones((1, len(self.truth)), dtype=np.float32))
@@ -92,7 +96,7 @@ class Outcomes:
     def _ranking_by_row(self) -> dict[str, np.ndarray]:
         """With fewer labels than k, the top k is all of them."""
         deepest = max(*_PRECISION_AT, *_NDCG_AT)
-        top = np.argsort(-self._scores, axis=1, kind="stable")[:, :deepest]
+        top = np.argsort(-self.scores, axis=1, kind="stable")[:, :deepest]
         is_hit = np.take_along_axis(self.truth, top, axis=1).astype(float)
         by_row = {f"p_at_{k}": is_hit[:, :k].mean(axis=1) for k in _PRECISION_AT}
         discounts = 1 / np.log2(np.arange(deepest) + 2)

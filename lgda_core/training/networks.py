@@ -24,6 +24,7 @@ from lgda_core.training.summaries import encode_with_summaries
 from lgda_core.training.trainer import Trainer
 from lgda_core.training.validation import Validation
 
+CHECKPOINT = "checkpoint.safetensors"
 _STEPS_TO_GO_ON = 400
 _FINE_TUNING_STEPS = 600
 _FINE_TUNING_BATCH = 32
@@ -154,7 +155,7 @@ def equip(
         targets=Targets(data.train.labels, labels, train.device, summaries),
         validate=validation,
         settings=settings.train,
-        checkpoint=scratch / "checkpoint.safetensors",
+        checkpoint=scratch / CHECKPOINT,
         by_loss=calibrated,
     )
     return trainer, validation

@@ -23,6 +23,7 @@ def train_network(
     device: torch.device,
     out: Path,
     progress: Progress = unwatched,
+    shared: bool = False,
 ) -> dict[str, Any]:
     is_cuda = device.type == "cuda"
     # The caller's random numbers go on afterwards as if we had drawn none.
@@ -31,6 +32,8 @@ def train_network(
         torch.cuda.device(device) if is_cuda else nullcontext(),
     ):
         trainer, validation = prepare()
+        if shared:
+            trainer.share()
         trainer.fit(progress)
         save_part(out, trainer.best_network, validation.logits(trainer.best_network))
     return _report(trainer, device)

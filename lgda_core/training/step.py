@@ -1,5 +1,7 @@
 """One step of training. Nothing in it waits for the device, so CUDA can replay it as a graph."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -8,6 +10,7 @@ from torch.optim import Optimizer
 from lgda_core.errors import RunError
 from lgda_core.models.base import Batch, Network
 from lgda_core.settings.schema import TrainSettings
+from lgda_core.training.distributed import SharedGradients
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.hardware import use_bfloat16
 
@@ -42,6 +45,11 @@ class Step:
         ]
         self.optimizer = _optimizer(groups, settings, device)
         self.set_learning_rate(settings.learning_rate)
+        self._shared: SharedGradients | None = None
+
+    def share(self) -> None:
+        """From now on, take each step together with the other processes of the group."""
+        self._shared = SharedGradients(self.network, self._adversarial, self._bfloat16)
 
     def set_learning_rate(self, rate: float) -> None:
         for group in self.optimizer.param_groups:
@@ -69,15 +77,20 @@ class Step:
         return max(1, self._bytes_in_pass // self.network.bytes_per_text(width))
 
     def accumulate_gradients(self, rows: Tensor, width: int) -> Tensor:
+        if self._shared:
+            return self._shared.accumulate(rows, lambda own: list(self._batches(own, width)))
         total = torch.zeros_like(self.loss_sum)
-        for part in rows.split(self._rows_in_pass(width)):
-            targets, summaries = self._targets.indicate(part), self._targets.summaries_of(part)
-            batch = Batch(self._texts.pad(part, width), targets, summaries)
+        for batch in self._batches(rows, width):
             with self._autocast(rows.device):
                 vectors = self.network.embed(batch.ids)
             learn = self._learn_twice if self._adversarial else self._learn
             total += learn(*vectors, batch, len(rows))
         return total
+
+    def _batches(self, rows: Tensor, width: int) -> Iterator[Batch]:
+        for part in rows.split(self._rows_in_pass(width)):
+            targets, summaries = self._targets.indicate(part), self._targets.summaries_of(part)
+            yield Batch(self._texts.pad(part, width), targets, summaries)
 
     def _learn(self, embedded: Tensor, label_vectors: Tensor, batch: Batch, rows: int) -> Tensor:
         with self._autocast(embedded.device):

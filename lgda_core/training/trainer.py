@@ -18,6 +18,7 @@ from lgda_core.settings.schema import TrainSettings, choose_epochs
 from lgda_core.training.batches import plan_epoch
 from lgda_core.training.checkpoint import Checkpoint
 from lgda_core.training.cuda_graphs import GraphedStep
+from lgda_core.training.distributed import from_leader, is_leader
 from lgda_core.training.examples import EncodedTexts, Targets
 from lgda_core.training.record import Record
 from lgda_core.training.step import Step
@@ -70,6 +71,15 @@ class Trainer:
         tokens = int(texts.lengths.sum())
         self._epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=4 * 10**7, fewest=3)
         self.rate_setting = f"{'encoder' if network.is_pretrained else 'train'}.learning_rate"
+
+    def share(self) -> None:
+        """Train together with the other processes of the group, which call this too."""
+        self._step.share()
+        self._take_step = self._step  # A captured graph would hold one process's step alone.
+        validate = self._validate
+        self._validate = lambda network: from_leader(lambda: validate(network))
+        if not is_leader():
+            torch.manual_seed(torch.initial_seed() + torch.distributed.get_rank())  # For dropout.
 
     def fit(self, progress: Progress = unwatched) -> None:
         """Train until the validations stop gaining. The result is in best_network."""

@@ -18,9 +18,9 @@ def write_words(out, scratch):
 
 
 def test_a_published_entry_is_found_with_its_report(store):
-    assert store.find(IDENTITY) is None
+    assert store.find(IDENTITY.name) is None
     published = store.publish(IDENTITY, write_words)
-    assert store.find(IDENTITY) == published
+    assert store.find(IDENTITY.name) == published
     assert published.report == {"words": 2}
 
 
@@ -36,7 +36,7 @@ def test_a_stopped_stage_leaves_no_entry_but_keeps_its_scratch_for_the_next_try(
 
     with pytest.raises(stop):
         store.publish(IDENTITY, stop_halfway)
-    assert not store.folder(IDENTITY).exists()
+    assert not store.folder(IDENTITY.name).exists()
     assert store.publish(IDENTITY, go_on).report == {"found": "step 50", "drafts": 0}
 
 
@@ -52,9 +52,9 @@ def test_a_stopped_stage_leaves_no_entry_but_keeps_its_scratch_for_the_next_try(
 def test_a_damaged_entry_is_a_miss_and_can_be_rebuilt(store, name, damage):
     path = store.publish(IDENTITY, write_words).folder / name
     path.write_text(damage(path.read_text()))
-    assert store.find(IDENTITY) is None
+    assert store.find(IDENTITY.name) is None
     store.publish(IDENTITY, write_words)
-    assert store.find(IDENTITY).report == {"words": 2}
+    assert store.find(IDENTITY.name).report == {"words": 2}
 
 
 def test_a_miss_is_explained_by_what_differs_even_under_a_new_file_name(tmp_path):

@@ -1,0 +1,44 @@
+"""Batch prediction as a flow."""
+
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from prefect import flow
+
+from lgda.tasks.bucket import Bucket
+from lgda.tasks.prediction import predict_file
+from lgda_core.settings.schema import ReadSettings
+
+
+@flow(name="lgda-predict", flow_run_name="predict {data}", persist_result=False)
+def predict_flow(
+    model: str,
+    data: str,
+    out: str,
+    precision: float | None = None,
+    text: list[str] | None = None,
+    encoding: str = "utf-8",
+    device: str = "auto",
+    workspace: str | None = None,
+) -> dict[str, Any]:
+    """Write each row of the data with its prediction, confidence and probabilities.
+
+    Args:
+        model: A model folder, or a registered name such as reviews@champion.
+        data: A file, a folder, or an s3:// address.
+        out: A file or an s3:// address. Its ending sets the format.
+        precision: Add the column `accepted`: rows of which at least this share is right.
+        text: The text columns, if their names do not tell.
+        encoding: The encoding of a text file.
+        device: auto, cpu, cuda or cuda:N.
+        workspace: The folder of all state; by default LGDA_WORKSPACE, or ./lgda-workspace.
+    """
+    reading = ReadSettings(text=tuple(text or ()), encoding=encoding)
+    with tempfile.TemporaryDirectory() as temporary:
+        is_remote = out.startswith("s3://")
+        file = Path(temporary, Path(out).name) if is_remote else Path(out)
+        rows = predict_file(model, data, file, precision, reading, device, workspace)
+        if is_remote:
+            Bucket(out).upload(file, "")
+    return {"out": out, "rows": rows}

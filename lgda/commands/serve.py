@@ -1,0 +1,90 @@
+"""`lgda serve`: a model over HTTP."""
+
+import ipaddress
+import os
+import socket
+
+import click
+
+from lgda.commands.options import device_option, workspace_option
+from lgda.environment import bypass_proxy_for_loopback, quieten_libraries
+from lgda_core.errors import InputError, RunError
+
+_TOKEN_VARIABLE = "LGDA_TOKEN"
+
+
+@click.command()
+@click.argument("model")
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True)
+@click.option(
+    "--token",
+    help=f"Ask clients for this bearer token. Prefer ${_TOKEN_VARIABLE}, which `ps` does not show.",
+)
+@click.option("--no-token", is_flag=True, help="Let anyone who can reach --host use the model.")
+@device_option
+@workspace_option
+def serve(
+    model: str,
+    host: str,
+    port: int,
+    token: str | None,
+    no_token: bool,
+    device: str,
+    workspace: str | None,
+) -> None:
+    """Answer predictions over HTTP, until Ctrl-C. The routes are described at /docs.
+
+    MODEL is a model folder, or a registered name such as reviews@champion. An alias is followed:
+    after a promotion, the new version takes over with no request lost.
+    """
+    token = _check_token(token or os.environ.get(_TOKEN_VARIABLE, ""))
+    family, address = _resolve(host, port)
+    if not (token or no_token or ipaddress.ip_address(address[0]).is_loopback):
+        raise InputError(
+            f"Other machines could reach {host}. Set {_TOKEN_VARIABLE} to a secret for clients to "
+            "send, or give --no-token."
+        )
+    quieten_libraries()
+    bypass_proxy_for_loopback()
+    import uvicorn
+
+    from lgda.tasks.prediction import model_folder
+    from lgda_core.prediction.classifier import Classifier
+    from lgda_core.serving.app import create_app
+    from lgda_core.serving.served import Model, Served
+    from lgda_core.training.hardware import limit_kernel_caches
+
+    limit_kernel_caches()
+    if folder := model_folder(model):
+        served = Served(Model(Classifier(folder, device), folder.resolve().name))
+    else:
+        from lgda.tasks.following import Follower
+
+        served = Follower(model, device, workspace).served
+    app = create_app(served, token, follows_registry=not folder)
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        raise RunError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    click.echo(f"Serving {model} at {url}, with its routes at {url}/docs", err=True)
+    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def _check_token(token: str) -> str:
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise InputError("A token goes into an HTTP header, and can hold only printable ASCII.")
+    return token
+
+
+def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:
+    try:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise InputError(f"--host {host!r} is no address, or name of one.") from None
+    family, _, _, _, address = min(found)  # IPv4 first, as clients expect of localhost.
+    return family, address

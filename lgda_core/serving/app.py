@@ -1,0 +1,139 @@
+"""The server's routes."""
+
+import secrets
+from importlib.metadata import version
+from typing import Annotated
+
+import numpy as np
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi_offline import FastAPIOffline
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.exceptions import HTTPException as RefusedRequest
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+
+from lgda_core.errors import InputError
+from lgda_core.prediction.classifier import Classifier
+from lgda_core.serving import messages
+from lgda_core.serving.metrics import Measuring, Metrics
+from lgda_core.serving.served import Served
+
+_ROUTES = ("/predict", "/model", "/metrics", "/health")
+_MOST_FAULTS_SHOWN = 10
+
+
+def create_app(served: Served, token: str | None, follows_registry: bool) -> FastAPI:
+    """With a token, all but /health and the documentation ask for it."""
+    app = FastAPIOffline(title="lgda", version=version("lgda"), redoc_url=None)
+    metrics = Metrics(served)
+    guards = [Depends(_Guard(token))] if token else []
+    app.include_router(_model_routes(served, metrics), dependencies=guards)
+
+    @app.get("/health", response_model_exclude_none=True)
+    async def health() -> messages.Health:
+        """It answers 200 for as long as a model is served, whatever the registry does."""
+        registry = "failing" if served.registry_fault else "ok"
+        return messages.Health(status="ok", registry=registry if follows_registry else None)
+
+    app.exception_handler(RequestValidationError)(_malformed)
+    app.exception_handler(InputError)(_unanswerable)
+    app.exception_handler(400)(_unanswerable)  # FastAPI's status for a body that is not UTF-8.
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=messages.MAX_BODY_BYTES)
+    app.add_middleware(Measuring, metrics=metrics, routes=_ROUTES)
+    return app
+
+
+def _model_routes(served: Served, metrics: Metrics) -> APIRouter:
+    router = APIRouter()
+    too_large = f"Over {messages.MAX_TEXTS:,} texts, or {messages.MAX_BODY_BYTES:,} bytes."
+
+    @router.post(
+        "/predict", response_model_exclude_none=True, responses={413: {"description": too_large}}
+    )
+    async def predict(question: messages.Question) -> messages.OneAnswer | messages.ManyAnswers:
+        """Label one text, or many."""
+        texts = [question.text] if question.text is not None else question.texts or []
+        if len(texts) > messages.MAX_TEXTS:
+            raise HTTPException(413, f"The limit is {messages.MAX_TEXTS:,} texts in a request.")
+        model, probabilities = await served.score(texts)
+        answers = _describe(model.classifier, probabilities, question.precision)
+        for answer in answers:
+            is_single = isinstance(answer.prediction, str)
+            for label in [answer.prediction] if is_single else answer.prediction:
+                metrics.predictions.labels(label).inc()
+        if question.text is not None:
+            return messages.OneAnswer(**dict(answers[0]), version=model.version)
+        return messages.ManyAnswers(predictions=answers, version=model.version)
+
+    @router.get("/model")
+    async def model() -> messages.ModelFacts:
+        """The model in service, and the limits on a request."""
+        model = served.model
+        card = model.classifier.card
+        return messages.ModelFacts(
+            name=model.name,
+            version=model.version,
+            model=card.model.name,
+            parts=list(card.blend.weights),
+            task=card.task,
+            labels=model.classifier.labels,
+            training_rows=card.training_rows,
+        )
+
+    @router.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """Metrics for Prometheus."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return router
+
+
+def _describe(
+    classifier: Classifier, probabilities: np.ndarray, precision: float | None
+) -> list[messages.Prediction]:
+    threshold = None if precision is None else classifier.threshold(precision)
+    confidences = classifier.card.decision.confidence(probabilities).tolist()
+    return [
+        messages.Prediction(
+            prediction=prediction,
+            confidence=confidence,
+            probabilities=dict(zip(classifier.labels, row, strict=True)),
+            accepted=None if threshold is None else confidence >= threshold,
+        )
+        for prediction, confidence, row in zip(
+            classifier.decide(probabilities), confidences, probabilities.tolist(), strict=True
+        )
+    ]
+
+
+class _Guard:
+    def __init__(self, token: str) -> None:
+        self._token = token.encode()
+
+    async def __call__(
+        self, given: Annotated[HTTPAuthorizationCredentials, Depends(HTTPBearer())]
+    ) -> None:
+        if not secrets.compare_digest(given.credentials.encode(), self._token):
+            raise HTTPException(401, "The token is wrong.", {"WWW-Authenticate": "Bearer"})
+
+
+async def _malformed(request: Request, error: RequestValidationError) -> Response:
+    """Without the input, which FastAPI would send back however large or unencodable it is."""
+    faults = [
+        {"type": fault["type"], "loc": list(map(_encodable, fault["loc"])), "msg": fault["msg"]}
+        for fault in error.errors()[:_MOST_FAULTS_SHOWN]
+    ]
+    return JSONResponse({"detail": faults}, 422)
+
+
+def _encodable(place: object) -> str:
+    return str(place)[:100].encode(errors="replace").decode()
+
+
+async def _unanswerable(request: Request, error: Exception) -> Response:
+    is_unreadable = isinstance(error, RefusedRequest)
+    return JSONResponse(
+        {"detail": "The body is not JSON in UTF-8." if is_unreadable else str(error)}, 422
+    )

@@ -1,0 +1,59 @@
+"""What the server takes and gives, as its OpenAPI page shows it."""
+
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+MAX_TEXTS = 1_000
+MAX_BODY_BYTES = 5_000_000
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", strict=True, json_schema_extra={"examples": [{"text": "Broke in a week"}]}
+    )
+
+    text: str | None = Field(None, description="One text.")
+    texts: list[str] | None = Field(None, description=f"Up to {MAX_TEXTS:,} texts.")
+    precision: float | None = Field(
+        None, gt=0, lt=1, description="Adds `accepted`, for a promised precision such as 0.95."
+    )
+
+    @model_validator(mode="after")
+    def _has_one_kind(self) -> Self:
+        if (self.text is None) == (self.texts is None):
+            raise ValueError("give either `text` or `texts`")
+        return self
+
+
+class Prediction(BaseModel):
+    prediction: str | list[str]
+    confidence: float
+    probabilities: dict[str, float]
+    accepted: bool | None = None
+
+
+class OneAnswer(Prediction):
+    version: int | None = Field(None, description="The registered version that answered.")
+
+
+class ManyAnswers(BaseModel):
+    predictions: list[Prediction]
+    version: int | None = Field(None, description="The registered version that answered.")
+
+
+class Health(BaseModel):
+    status: str
+    registry: str | None = Field(None, description="`ok` or `failing`, if an alias is followed.")
+
+
+class ModelFacts(BaseModel):
+    name: str
+    version: int | None
+    model: str
+    parts: list[str]
+    task: str
+    labels: list[str]
+    training_rows: int
+    max_texts: int = MAX_TEXTS
+    max_body_bytes: int = MAX_BODY_BYTES

@@ -1,0 +1,69 @@
+"""The model in service, which can be replaced while requests are under way."""
+
+import asyncio
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from threading import Thread
+
+import numpy as np
+
+from lgda_core.prediction.classifier import Classifier
+
+# Waiting requests are scored together up to this many texts, which costs far less than one by one.
+_TEXTS_IN_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Model:
+    classifier: Classifier
+    name: str
+    version: int | None = None
+
+
+@dataclass(frozen=True)
+class _Request:
+    texts: Sequence[str]
+    answer: Future[tuple[Model, np.ndarray]] = field(default_factory=Future)
+
+
+class Served:
+    def __init__(self, model: Model) -> None:
+        # Both are set by whatever follows the registry.
+        self.model = model
+        self.registry_fault: str | None = None
+        self._waiting: SimpleQueue[_Request] = SimpleQueue()
+        Thread(target=self._work, daemon=True).start()
+
+    async def score(self, texts: Sequence[str]) -> tuple[Model, np.ndarray]:
+        """Give the probabilities, with the model that they are from."""
+        request = _Request(texts)
+        self._waiting.put(request)
+        return await asyncio.wrap_future(request.answer)
+
+    def _work(self) -> None:
+        while True:
+            batch = [self._waiting.get()]
+            while not self._waiting.empty() and _count_texts(batch) < _TEXTS_IN_BATCH:
+                batch.append(self._waiting.get())
+            self._answer([each for each in batch if each.answer.set_running_or_notify_cancel()])
+
+    def _answer(self, batch: list[_Request]) -> None:
+        model, texts = self.model, [text for request in batch for text in request.texts]
+        try:
+            probabilities = model.classifier.predict_proba(texts)
+        except Exception as error:
+            if len(batch) == 1:
+                batch[0].answer.set_exception(error)
+            else:
+                for request in batch:  # So that only the one at fault fails.
+                    self._answer([request])
+            return
+        for request in batch:
+            own, probabilities = np.split(probabilities, [len(request.texts)])
+            request.answer.set_result((model, own))
+
+
+def _count_texts(batch: list[_Request]) -> int:
+    return sum(len(request.texts) for request in batch)
