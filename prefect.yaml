@@ -35,3 +35,8 @@ deployments:
     description: Label each row of a file with a model.
     entrypoint: lgda.flows.predict.predict_flow
     work_pool: *pool
+
+  - name: audit
+    description: Rank a file's rows by how doubtful their labels are, and look for leaks and drift.
+    entrypoint: lgda.flows.audit.audit_flow
+    work_pool: *pool

@@ -18,6 +18,7 @@ from lgda.tasks.preconditions import (
     find_encoder,
     find_published_vectors,
 )
+from lgda.tasks.reporting import report
 from lgda.tasks.request import Request
 from lgda.tasks.runner import StageRunner
 from lgda.tasks.training import train
@@ -49,6 +50,9 @@ class Pipeline:
     def advance(self, until: Stage) -> FinishedRun:
         while next(self._remaining) != until:
             pass
+        return self._so_far()
+
+    def _so_far(self) -> FinishedRun:
         return FinishedRun(
             experiment=self._runner.data_set,
             source=self._request.source,
@@ -82,4 +86,5 @@ class Pipeline:
         model = train(runner, materials, device)
         yield "train"
         stages.evaluate(runner, data, rows, model, device_here(device))
+        report(runner, self._so_far(), device_here(device))
         yield "evaluate"

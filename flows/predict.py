@@ -17,6 +17,7 @@ def predict_flow(
     data: str,
     out: str,
     precision: float | None = None,
+    explain: bool = False,
     text: list[str] | None = None,
     encoding: str = "utf-8",
     device: str = "auto",
@@ -29,6 +30,7 @@ def predict_flow(
         data: A file, a folder, or an s3:// address.
         out: A file or an s3:// address. Its ending sets the format.
         precision: Add the column `accepted`: rows of which at least this share is right.
+        explain: Add the words for and against each prediction.
         text: The text columns, if their names do not tell.
         encoding: The encoding of a text file.
         device: auto, cpu, cuda or cuda:N.
@@ -38,7 +40,7 @@ def predict_flow(
     with tempfile.TemporaryDirectory() as temporary:
         is_remote = out.startswith("s3://")
         file = Path(temporary, Path(out).name) if is_remote else Path(out)
-        rows = predict_file(model, data, file, precision, reading, device, workspace)
+        rows = predict_file(model, data, file, precision, explain, reading, device, workspace)
         if is_remote:
             Bucket(out).upload(file, "")
     return {"out": out, "rows": rows}

@@ -24,6 +24,8 @@ _SETTING_OF_FLAG = {
     "date": "read.date",
     "group": "read.group",
     "label_map": "read.label_map",
+    "corrections": "read.corrections",
+    "id": "read.id",
     "seed": "train.seed",
     "descriptions": "describe.file",
     "optimize": "train.optimize",
@@ -41,6 +43,8 @@ def run(
     date: str | int | None = None,
     group: str | int | None = None,
     label_map: str | Path | None = None,
+    corrections: str | Path | None = None,
+    id: str | int | None = None,
     seed: int | None = None,
     descriptions: str | Path | None = None,
     optimize: str | None = None,
@@ -67,6 +71,8 @@ def run(
         "date": date,
         "group": group,
         "label_map": label_map,
+        "corrections": corrections,
+        "id": id,
         "seed": seed,
         "descriptions": descriptions,
         "optimize": optimize,
@@ -165,6 +171,32 @@ def retrain(
 
         update: dict[str, Any] = {"min_new_rows": min_new_rows, "warm_start": warm_start}
         return retrain_flow(**asked, **update, name=name, retries=0, experiment=experiment)
+
+
+def audit(
+    data: Any,
+    *,
+    out: str | Path,
+    unlabelled: str | Path | None = None,
+    against: str | Path | None = None,
+    config: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    workspace: str | Path | None = None,
+    **flags: Any,
+) -> dict[str, Any]:
+    """Check the data, as `lgda audit` does, and return what its --json prints.
+
+    It also takes those arguments of `run` that say how to read the data.
+    """
+    from lgda_core.writing.formats import check_ending
+
+    check_ending(Path(out))
+    choices = gather_choices(config, settings, flags) | {"model.name": "linear"}
+    with _ready(data, "default", choices, "cpu", workspace, until="train", redo=[]) as asked:
+        from lgda.flows.audit import audit_flow
+
+        pool, model = (str(each) if each else None for each in (unlabelled, against))
+        return audit_flow(asked["data"], str(out), pool, model, choices, asked["workspace"])
 
 
 def gather_choices(

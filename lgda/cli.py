@@ -5,13 +5,16 @@ import sys
 
 import click
 
+from lgda.commands.audit import audit
 from lgda.commands.check import check
 from lgda.commands.compare import compare
+from lgda.commands.explain import explain
 from lgda.commands.export import export
 from lgda.commands.gc import gc
 from lgda.commands.models import models
 from lgda.commands.predict import predict
 from lgda.commands.registry import promote, rollback, versions
+from lgda.commands.report import report
 from lgda.commands.retrain import retrain
 from lgda.commands.run import run
 from lgda.commands.schedule import schedule
@@ -31,7 +34,7 @@ def cli() -> None:
     """
 
 
-for command in (run, compare, tune, check, predict, export, models, ui):
+for command in (run, compare, tune, check, audit, predict, explain, report, export, models, ui):
     cli.add_command(command)
 for command in (retrain, schedule, versions, promote, rollback, serve, gc):
     cli.add_command(command)

@@ -60,6 +60,11 @@ def chosen_pieces(path: Path, column: str, rows: np.ndarray) -> Iterator[pa.Arra
         start += len(piece)
 
 
+def read_texts(path: Path, rows: np.ndarray) -> list[str]:
+    """These rows of the column `text`. Their numbers must rise."""
+    return [text for piece in chosen_pieces(path, "text", rows) for text in piece.to_pylist()]
+
+
 def read_column(path: Path, column: str) -> pa.Array:
     with pq.ParquetFile(path) as file:
         return file.read([column])[column].combine_chunks()

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from lgda.tasks.runner import Outcome
-from lgda_core.models.names import PARTS
 from lgda_core.settings.aims import RATING_METRICS
 from lgda_core.settings.plan import Plan
+from lgda_core.settings.schema import STAGES
+
+REPORT = "report.html"
 
 
 @dataclass(frozen=True)
@@ -16,14 +18,14 @@ class FinishedRun:
     experiment: str
     source: Path
     plan: Plan
-    # Of the stages, and of the parts that train asked for.
+    # Of the stages, of the parts that train asked for, and of the report.
     outcomes: Mapping[str, Outcome]
     flow_run_id: str
     started: float
 
     @property
     def stages(self) -> dict[str, Outcome]:
-        return {name: outcome for name, outcome in self.outcomes.items() if name not in PARTS}
+        return {name: outcome for name, outcome in self.outcomes.items() if name in STAGES}
 
     def part_statuses(self) -> dict[str, str]:
         statuses = {name: outcome.status for name, outcome in self.outcomes.items()}
@@ -35,8 +37,11 @@ class FinishedRun:
         return self.outcomes[stage].artifact.report if stage in self.outcomes else {}
 
     def path(self, stage: str, name: str) -> Path | None:
-        outcome = self.outcomes.get(stage)
-        return outcome.artifact.folder / name if outcome else None
+        return self.file(stage, name) if stage in self.outcomes else None
+
+    def file(self, stage: str, name: str) -> Path:
+        """Of a stage that the run is known to have reached."""
+        return self.outcomes[stage].artifact.folder / name
 
     def cost(self) -> dict[str, float]:
         """As measured when the stages ran, so these stay comparable when they are cached."""
@@ -61,6 +66,7 @@ class FinishedRun:
         model = self.path("train", "model")
         descriptions = self.path("describe", "descriptions.parquet")
         predictions = self.path("evaluate", "predictions.parquet")
+        page = self.path("report", REPORT)
         evaluation = self.report("evaluate")
         metrics = dict(evaluation.get("metrics", {}))
         # Kept apart, so that `metrics` holds only fractions, of which more is better.
@@ -70,6 +76,7 @@ class FinishedRun:
             "model": model and str(model),
             "descriptions": descriptions and str(descriptions),
             "predictions": predictions and str(predictions),
+            "report": page and str(page),
             "task": self.report("read")["task"],
             "rows": self.report("filter").get("rows"),
             "dropped": self.report("filter").get("dropped"),

@@ -2,11 +2,10 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -14,7 +13,7 @@ from filelock import Timeout
 from mlflow import MlflowClient
 
 from lgda.tasks.liveness import start_of_oldest_live_run
-from lgda.tasks.mlflow_store import mlflow_client
+from lgda.tasks.mlflow_store import all_pages, mlflow_client
 from lgda.tasks.store import lock_name
 from lgda.tasks.tracking import ARTIFACTS_TAG
 from lgda.tasks.workspace import Workspace
@@ -42,11 +41,11 @@ def collect(workspace: Workspace, days: float, *, delete: bool) -> list[Garbage]
 def _needs_of_registry(client: MlflowClient) -> tuple[set[str], set[str]]:
     """The store's entries behind each version with an alias, and the run of every version."""
     entries, runs = set(), set()
-    for model in _all_pages(client.search_registered_models):
+    for model in all_pages(client.search_registered_models):
         for number in model.aliases.values():
             if run_id := client.get_model_version(model.name, number).run_id:
                 entries.update(client.get_run(run_id).data.tags.get(ARTIFACTS_TAG, "").split())
-    for version in _all_pages(client.search_model_versions):
+    for version in all_pages(client.search_model_versions):
         runs.add(version.run_id)
     return entries, runs
 
@@ -69,9 +68,9 @@ def _sweep_models(
     client: MlflowClient, workspace: Workspace, cutoff: float, registered: set[str], delete: bool
 ) -> Iterator[Garbage]:
     """Only copies within the workspace. Their runs stay, with their metrics."""
-    experiments = [each.experiment_id for each in _all_pages(client.search_experiments)]
-    sources = {version.source for version in _all_pages(client.search_model_versions)}
-    for model in _all_pages(client.search_logged_models, experiment_ids=experiments):
+    experiments = [each.experiment_id for each in all_pages(client.search_experiments)]
+    sources = {version.source for version in all_pages(client.search_model_versions)}
+    for model in all_pages(client.search_logged_models, experiment_ids=experiments):
         folder = Path(url2pathname(urlparse(model.artifact_location).path))
         is_ours = folder.is_relative_to(workspace.root / "mlflow-artifacts") and folder.exists()
         addresses = {model.artifact_location, model.model_uri}
@@ -87,12 +86,3 @@ def _take(kind: str, folder: Path, delete: bool) -> Garbage:
     if delete:
         shutil.rmtree(folder)
     return Garbage(kind, folder, size)
-
-
-def _all_pages(search: Callable[..., Any], **arguments: Any) -> list[Any]:
-    page = search(**arguments)
-    found = list(page)
-    while page.token:
-        page = search(**arguments, page_token=page.token)
-        found += page
-    return found

@@ -2,9 +2,10 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.exceptions import MlflowException
@@ -88,3 +89,12 @@ def _follow_move(database: Path, root: str) -> None:
         for table, column in _LOCATIONS:
             update = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
             connection.execute(update, (old_root, root))
+
+
+def all_pages(search: Callable[..., Any], **arguments: Any) -> list[Any]:
+    page = search(**arguments)
+    found = list(page)
+    while page.token:
+        page = search(**arguments, page_token=page.token)
+        found += page
+    return found

@@ -1,7 +1,7 @@
 """Training on a worker of a Prefect work pool, which `--device pool:NAME` asks for."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -107,8 +107,9 @@ def _follow(client: Any, flow_run_id: UUID) -> Any:
 
 def _last_heartbeat(client: Any, flow_run_id: UUID) -> UUID | None:
     from prefect.events import filters
+    from prefect.types import DateTime
 
-    now, day = datetime.now(UTC), timedelta(days=1)  # The workers' clocks may differ from ours.
+    now, day = DateTime.now(UTC), timedelta(days=1)  # The workers' clocks may differ from ours.
     heartbeats = filters.EventFilter(
         occurred=filters.EventOccurredFilter(since=now - day, until=now + day),
         event=filters.EventNameFilter(name=["prefect.flow-run.heartbeat"]),

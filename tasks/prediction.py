@@ -9,6 +9,7 @@ from pathlib import Path
 from lgda.environment import quieten_libraries
 from lgda_core.console import say, showing_progress
 from lgda_core.errors import InputError
+from lgda_core.explanation.columns import add_evidence
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.settings.schema import ReadSettings
 
@@ -41,6 +42,7 @@ def predict_file(
     data: str,
     out: Path,
     precision: float | None,
+    explain: bool,
     reading: ReadSettings,
     device: str,
     workspace: str | None,
@@ -65,4 +67,5 @@ def predict_file(
             partial(classifier.predict_table, precision=precision),
             trained_on=classifier.card.text_columns,
             progress=progress,
+            annotate=partial(add_evidence, classifier) if explain else None,
         )

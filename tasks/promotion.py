@@ -11,12 +11,12 @@ from mlflow.entities.model_registry import ModelVersion
 from lgda.tasks import stages, versions
 from lgda.tasks.facts import FinishedRun
 from lgda.tasks.registry import CHAMPION, Registered, number_of
-from lgda.tasks.tracking import log_run, record_of
+from lgda.tasks.tracking import log_drift, log_run, record_of
 from lgda.tasks.workspace import Workspace
 from lgda_core.console import say
 from lgda_core.digests import value_digest
 from lgda_core.labels import count_labels
-from lgda_core.parquet import chosen_pieces
+from lgda_core.parquet import read_texts
 from lgda_core.promotion.record import RECORD, DataRecord
 from lgda_core.text.filter import rows_of
 
@@ -45,6 +45,7 @@ class Candidacy:
         self._data, self._rows = (run.outcomes[stage].artifact for stage in ("read", "filter"))
         self._record = record_of(run)
         self._settings = run.plan.settings
+        self._drift: dict[str, Any] | None = None
         settings = value_digest(asdict(self._settings))
         self._tags = {_SETTINGS: settings, _REQUEST: value_digest([settings, self._data.digests])}
 
@@ -91,10 +92,14 @@ class Candidacy:
             version = versions.register(self._registered, self._workspace, run_id, self._tags)
             decision = self._decide(model.folder / "model", device)
             versions.record_decision(self._registered, version, *decision)
-            return self._outcome(version, *decision)
+            if not self._drift:
+                return self._outcome(version, *decision)
+            log_drift(self._registered.client, run_id, self._drift)
+            return self._outcome(version, *decision) | {"drift": self._drift}
 
     def _decide(self, model: Path, device: str) -> tuple[bool, str, dict[str, Any]]:
-        from lgda_core.prediction.classifier import Classifier  # torch is slow to import.
+        from lgda_core.auditing.drift import drift_of_new_rows  # torch is slow to import.
+        from lgda_core.prediction.classifier import Classifier
         from lgda_core.promotion.contender import Contender
         from lgda_core.promotion.contest import Contest
 
@@ -106,7 +111,9 @@ class Candidacy:
             verdict = contest.against_guessing()
         elif record := self._record_of(champion):
             classifier = Classifier(self._registered.download(champion, self._new_folder()), device)
-            verdict = contest.against(Contender.on(self._record, classifier, record))
+            defender = Contender.on(self._record, classifier, record)
+            verdict = contest.against(defender)
+            self._drift = drift_of_new_rows(self._record, defender, self._read_texts)
         else:
             return False, "The champion's run has no record of the rows that it trained on.", {}
         against = champion and number_of(champion)
@@ -130,8 +137,7 @@ class Candidacy:
         return DataRecord.load(Path(path))
 
     def _read_texts(self, rows: np.ndarray) -> list[str]:
-        pieces = chosen_pieces(self._data.folder / "texts.parquet", "text", rows)
-        return [text for piece in pieces for text in piece.to_pylist()]
+        return read_texts(self._data.folder / "texts.parquet", rows)
 
     def _new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self._scratch))

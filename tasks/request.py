@@ -4,19 +4,18 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from lgda.tasks.pools import pool_of, require_shared_store
 from lgda.tasks.sources import locate_data
 from lgda_core.descriptions.own import read_own_descriptions
 from lgda_core.errors import InputError, suggestion
+from lgda_core.reading.corrections import locate_corrections
 from lgda_core.reading.dataset import preview_dataset
 from lgda_core.reading.label_map import read_label_map
 from lgda_core.settings.resolve import check_choices
-from lgda_core.settings.schema import ReadSettings, Recipe, Stage
+from lgda_core.settings.schema import STAGES, ReadSettings, Recipe
 from lgda_core.vectors.encoders import require_transformers
-
-STAGES: tuple[str, ...] = get_args(Stage)
 
 
 @dataclass(frozen=True)
@@ -66,5 +65,7 @@ def check_request(
     source = locate_data(data)
     preview_dataset(source, chosen.read)
     read_label_map(chosen.read.label_map)
+    if chosen.read.corrections:
+        locate_corrections(chosen.read.corrections)
     own = read_own_descriptions(Path(chosen.describe.file)) if chosen.describe.file else {}
     return Request(source, chosen.read, own)

@@ -19,6 +19,7 @@ from lgda_core.labels import Labelling, read_labelling
 from lgda_core.models.names import parts_of
 from lgda_core.parquet import chosen_pieces
 from lgda_core.progress import Progress
+from lgda_core.reading.corrections import locate_corrections
 from lgda_core.reading.label_map import read_label_map
 from lgda_core.reading.source import source_digest
 from lgda_core.settings.schema import ReadSettings, Settings
@@ -39,8 +40,12 @@ VERSIONS = {
     "filter": 2,
     "embed": 1,
     "describe": 1,
-    "train": 3,
-    "evaluate": 2,
+    "train": 4,
+    "evaluate": 3,
+    "report": 1,
+    # Of an audit.
+    "folds": 1,
+    "findings": 1,
     # The parts of train. Raise its version with theirs.
     "linear": 1,
     "network": 2,
@@ -66,7 +71,10 @@ def read(runner: StageRunner, source: Path, settings: ReadSettings) -> Work:
     inputs = {"the data": digest}
     if renames := read_label_map(settings.label_map):
         inputs["the label map"] = value_digest(renames)
-    return Work(identity("read", named("read", settings, ["label_map"]), inputs), compute)
+    if settings.corrections:
+        inputs["the corrections"] = file_digest(locate_corrections(settings.corrections))
+    own = named("read", settings, without=["label_map", "corrections"])
+    return Work(identity("read", own, inputs), compute)
 
 
 @stage_task
@@ -193,9 +201,8 @@ def evaluate(
         "the model": value_digest(model.digests),
         "test texts": rows.digests["test.parquet"],
         "test labels": value_digest(labelling),
+        "test texts as typed": texts_digest(data, rows, "test"),
     }
-    if "pretrained" in model.report["used"]:
-        inputs["test texts as typed"] = texts_digest(data, rows, "test")
     return Work(identity("evaluate", {}, inputs), compute)
 
 

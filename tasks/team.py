@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import distributed
@@ -28,6 +29,7 @@ def run_as_team(command: Callable[[], None]) -> None:
         command()
         from_leader(lambda: None)
     else:
+        order: dict[str, Any]
         while order := from_leader(dict):
             _help(**order)
     distributed.destroy_process_group()

@@ -12,7 +12,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Dataset, DatasetInput, InputTag, LifecycleStage, Param
 from mlflow.exceptions import MlflowException
 
-from lgda.tasks.facts import FinishedRun
+from lgda.tasks.facts import REPORT, FinishedRun
 from lgda.tasks.liveness import FLOW_RUN_TAG
 from lgda.tasks.logged_model import log_model
 from lgda.tasks.mlflow_store import artifact_root, mlflow_client, users_tracking_uri
@@ -24,7 +24,7 @@ from lgda_core.promotion.record import RECORD, DataRecord
 from lgda_core.reading.label_map import read_label_map
 from lgda_core.settings.resolve import flatten
 
-ARTIFACTS_TAG = "lgda.artifacts"
+ARTIFACTS_TAG, REPORT_TAG = "lgda.artifacts", "lgda.report"
 _DIGEST_LENGTH = 32  # MLflow takes 36 characters at most.
 _LONGEST_RUN_NAME = 200
 
@@ -47,6 +47,13 @@ def log_run(workspace: Workspace, run: FinishedRun, record: DataRecord | None = 
         client.log_batch(run_id, metrics=collect_metrics(run))
         client.set_terminated(run_id)
     return run_id
+
+
+def log_drift(client: MlflowClient, run_id: str, drift: dict[str, Any]) -> None:
+    client.log_dict(run_id, drift, "drift.json")
+    for name in ("new_words", "length", "label_shares", "confidence"):
+        client.log_metric(run_id, f"drift/{name}", drift[name]["shift"])
+    client.log_metric(run_id, "drift/alarms", len(drift["alarms"]))
 
 
 def record_of(run: FinishedRun) -> DataRecord:
@@ -101,12 +108,14 @@ def _tags(run: FinishedRun) -> dict[str, str]:
     tags = {
         FLOW_RUN_TAG: run.flow_run_id,
         "lgda.version": version("lgda"),
-        ARTIFACTS_TAG: " ".join(outcome.artifact.name for outcome in run.stages.values()),
+        ARTIFACTS_TAG: " ".join(outcome.artifact.name for outcome in run.outcomes.values()),
         "mlflow.source.name": "lgda run",
         "mlflow.source.type": "LOCAL",
     }
     for stage, outcome in run.stages.items():
         tags[f"stage.{stage}"] = f"ran: {outcome.reason}" if outcome.reason else "cached"
+    if "report" in run.outcomes:
+        tags[REPORT_TAG] = REPORT
     training = run.report("train")
     for part in training.get("parts", {}).values():
         if "device" in part:
@@ -152,6 +161,8 @@ def _log_files(client: MlflowClient, run_id: str, run: FinishedRun) -> None:
         words = read_description_words(descriptions)
         table = {"label": list(words), "words": [" ".join(row) for row in words.values()]}
         client.log_table(run_id, table, "descriptions.json")
+    if page := run.path("report", REPORT):
+        client.log_artifact(run_id, page)
     if label_scores := run.path("evaluate", "labels.parquet"):
         client.log_table(run_id, pq.read_table(label_scores).to_pydict(), "label_scores.json")
         client.log_artifact(run_id, label_scores.with_name("predictions.parquet"))

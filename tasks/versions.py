@@ -44,7 +44,9 @@ def register(
     except MlflowException as error:
         if error.error_code != "RESOURCE_ALREADY_EXISTS":
             raise
-    model = client.get_logged_model(client.get_run(run_id).outputs.model_outputs[0].model_id)
+    outputs = client.get_run(run_id).outputs
+    assert outputs
+    model = client.get_logged_model(outputs.model_outputs[0].model_id)
     version = client.create_model_version(
         registered.name,
         model.artifact_location,

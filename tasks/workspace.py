@@ -116,6 +116,12 @@ class Workspace:
             )
 
 
+def existing_workspace(given: str | Path | None) -> Workspace:
+    if not (workspace_path(given) / "workspace.json").exists():
+        raise InputError(f"{workspace_path(given)} is no workspace. Name it with --workspace.")
+    return Workspace(given)
+
+
 def write_whole(path: Path, text: str) -> None:
     """Readers see the old text or the new, and never a part."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}")

@@ -60,6 +60,8 @@ def _facts(report: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "Rows", f"{rows['usable']:,} usable, {rows['skipped']:,} skipped"
     for reason, skipped in report["skipped"].items():
         yield "Skipped", f"{skipped['count']:,} with {reason}: {some_places(skipped)}"
+    if "corrected" in report:
+        yield "Corrected", counted(report["corrected"], "row")
     if splits := report["splits"]:
         yield "Split", ", ".join(f"{count:,} {name}" for name, count in splits.items())
     yield "Length", "{shortest:,} to {longest:,} characters, median {median:,}".format(**lengths)

@@ -7,7 +7,6 @@ import click
 
 from lgda.commands.options import json_option, workspace_option
 from lgda.environment import bypass_proxy_for_loopback, quieten_libraries
-from lgda_core.errors import InputError
 
 
 @click.command()
@@ -27,11 +26,9 @@ def gc(older_than: float, delete: bool, workspace: str | None, as_json: bool) ->
     quieten_libraries()
     bypass_proxy_for_loopback()
     from lgda.tasks.garbage import collect
-    from lgda.tasks.workspace import Workspace, workspace_path
+    from lgda.tasks.workspace import existing_workspace
 
-    if not (workspace_path(workspace) / "workspace.json").exists():
-        raise InputError(f"{workspace_path(workspace)} is no workspace. Name it with --workspace.")
-    found = collect(Workspace(workspace), older_than, delete=delete)
+    found = collect(existing_workspace(workspace), older_than, delete=delete)
     total = sum(each.size for each in found)
     if as_json:
         entries = [

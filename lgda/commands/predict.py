@@ -26,6 +26,7 @@ from lgda.commands.reading_options import text_options
     metavar="SHARE",
     help="Add the column `accepted`: rows of which at least this share is right, as in 0.95.",
 )
+@click.option("--explain", is_flag=True, help="Add the words for and against each prediction.")
 @text_options
 @device_option
 @workspace_option
@@ -35,6 +36,7 @@ def predict(
     data: str,
     out: Path,
     precision: float | None,
+    explain: bool,
     reading: dict[str, Any],
     device: str,
     workspace: str | None,
@@ -47,6 +49,7 @@ def predict(
     from lgda.tasks.prediction import predict_file
     from lgda_core.settings.schema import ReadSettings
 
-    rows = predict_file(model, data, out, precision, ReadSettings(**reading), device, workspace)
+    settings = ReadSettings(**reading)
+    rows = predict_file(model, data, out, precision, explain, settings, device, workspace)
     facts = {"out": str(out), "rows": rows}
     click.echo(json.dumps(facts) if as_json else f"Wrote {rows:,} rows to {out}")

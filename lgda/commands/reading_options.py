@@ -53,6 +53,12 @@ _OPTIONS = {
         metavar="FILE",
         help="Rename and merge labels, by its columns `from` and `to`.",
     ),
+    "corrections": click.option(
+        "--corrections", metavar="FILE", help="Corrected labels, such as an audit's file."
+    ),
+    "id": click.option(
+        "--id", metavar="COLUMN", help="The rows' ids, by which corrections are matched."
+    ),
     "sheet": click.option(
         "--sheet", metavar="SHEET", help="The sheet of a workbook, by name or number from 1."
     ),

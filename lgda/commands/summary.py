@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lgda_core.descriptions.table import read_description_words
-from lgda_core.settings.aims import RATING_METRICS
+from lgda_core.settings.aims import metric_style
 
 _MOST_LABELS = 12
 _FIRST_WORDS = 8
@@ -36,6 +36,7 @@ def summarise_retraining(facts: dict[str, Any]) -> str:
         printable(f"{verdict} {facts['reason']}"),
         f"{name}@champion is version {champion}." if champion else f"{name} has no champion.",
     ]
+    decision += [printable(f"Drift: {alarm}") for alarm in facts.get("drift", {}).get("alarms", [])]
     if facts["evidence"].keys() - {"new_rows"} and not facts["promoted"]:
         command = [program_name(), "promote", name, str(facts["version"])]
         decision.append(f"To promote it all the same: {shlex.join(command)}")
@@ -85,10 +86,6 @@ def _scores(facts: dict[str, Any]) -> Iterator[str]:
         yield f"  {name:<20}{ours:>7}   {interval:<17}{beside}{guessing:>6}"
 
 
-def metric_style(metric: str) -> str:
-    return "z.3f" if metric in RATING_METRICS else ".1%"
-
-
 def _confidence(facts: dict[str, Any]) -> Iterator[str]:
     if "acceptance" not in facts:
         return
@@ -124,7 +121,10 @@ def _next_steps(facts: dict[str, Any], data: str, workspace: str | None) -> Iter
     if "model" in facts:
         predict = ["predict", short_path(facts["model"]), data, "--out", "predictions.csv"]
         yield f"  {shlex.join([program, *predict])}"
-    yield f"  {shlex.join([program, 'ui', *(['--workspace', workspace] if workspace else [])])}"
+    place = ["--workspace", workspace] if workspace else []
+    if "report" in facts:
+        yield f"  {shlex.join([program, 'report', facts['run_id'][:8], *place])}"
+    yield f"  {shlex.join([program, 'ui', *place])}"
 
 
 def program_name() -> str:

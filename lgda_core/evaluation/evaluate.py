@@ -111,12 +111,13 @@ def _check_confidence(
 def _write_predictions(
     classifier: Classifier, test: Split, probabilities: np.ndarray, out: Path
 ) -> None:
-    texts = pa.chunked_array(
+    tokens = pa.chunked_array(
         [pc.binary_join(piece, " ") for piece in column_pieces(test.tokens, "tokens")]
     )
     truth = [row[0] for row in test.labels] if classifier.task == "single" else test.labels
     table = classifier.tabulate(probabilities)
-    table = table.add_column(0, "tokens", texts).add_column(1, "truth", pa.array(truth))
+    table = table.add_column(0, "tokens", tokens).add_column(1, "truth", pa.array(truth))
+    table = table.add_column(0, "text", pa.chunked_array(list(test.texts())))
     pq.write_table(table, out / "predictions.parquet")
 
 

@@ -15,7 +15,18 @@ def softmax_over_tokens(affinity: Tensor, mask: Tensor) -> Tensor:
     return (affinity + padding).softmax(dim=-1)
 
 
-class SelfAttention(nn.Module):
+class Weighing(nn.Module):
+    """An attention whose summaries are weighted sums of the states."""
+
+    def weigh(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+        """Give (batch, rows, tokens)."""
+        raise NotImplementedError
+
+    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+        return self.weigh(states, mask, label_vectors) @ states
+
+
+class SelfAttention(Weighing):
     """softmax(W2 tanh(W1 H')) H: each label learns what to look for."""
 
     def __init__(self, *, dim: int, attention_dim: int, num_labels: int) -> None:
@@ -24,12 +35,12 @@ class SelfAttention(nn.Module):
         self.queries = nn.Linear(attention_dim, num_labels, bias=False)
         self.output_dim = dim
 
-    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+    def weigh(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
         affinity = self.queries(self.keys(states).tanh()).transpose(1, 2)
-        return softmax_over_tokens(affinity, mask) @ states
+        return softmax_over_tokens(affinity, mask)
 
 
-class LabelAttention(nn.Module):
+class LabelAttention(Weighing):
     """Each label looks for the tokens that resemble its description."""
 
     def __init__(self, *, dim: int, label_dim: int, rectified: bool, softmax: bool) -> None:
@@ -39,14 +50,14 @@ class LabelAttention(nn.Module):
         self.softmax = softmax
         self.output_dim = dim
 
-    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+    def weigh(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
         queries = self.projection(label_vectors)  # (labels, dim)
         if self.rectified:
             queries = queries.relu()
         affinity = functional.linear(states, queries).transpose(1, 2)  # (batch, labels, tokens)
         if self.softmax:
-            return softmax_over_tokens(affinity, mask) @ states
-        return (affinity * mask.unsqueeze(1)) @ states
+            return softmax_over_tokens(affinity, mask)
+        return affinity * mask.unsqueeze(1)
 
 
 class Gate(nn.Module):
@@ -59,12 +70,15 @@ class Gate(nn.Module):
         self.output_dim = dim
 
     def forward(self, first: Tensor, second: Tensor) -> Tensor:
+        return torch.lerp(second, first, self.share(first, second))
+
+    def share(self, first: Tensor, second: Tensor) -> Tensor:
+        """Of the first, as (batch, labels, 1)."""
         # a / (a + m), through logarithms: on a long text both sigmoids can round to zero.
         # ONNX would turn logsigmoid back into the logarithm of that zero.
         log_a = -functional.softplus(-self.first_score(first).float())
         log_m = -functional.softplus(-self.second_score(second).float())
-        share = (log_a - log_m).sigmoid().to(first.dtype)  # (batch, labels, 1)
-        return torch.lerp(second, first, share)
+        return (log_a - log_m).sigmoid().to(first.dtype)
 
 
 class Halves(nn.Module):

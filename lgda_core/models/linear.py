@@ -40,7 +40,7 @@ class TfIdf(nn.Module):
 
         A feature has its value at its first entry, and 0 at any other.
         """
-        features = self._look_up(ngram_keys(ids)).sort(dim=1).values
+        features = self.features_by_place(ids).sort(dim=1).values
         is_first = features != functional.pad(features, (1, 0), value=-1)[:, :-1]
         runs = is_first.long().cumsum(dim=1) - 1
         ones = torch.ones_like(runs, dtype=self.idf.dtype)
@@ -48,7 +48,9 @@ class TfIdf(nn.Module):
         values = (1 + counts.log()) * self.idf[features] * is_first
         return features, functional.normalize(values, dim=1)
 
-    def _look_up(self, keys: Tensor) -> Tensor:
+    def features_by_place(self, ids: Tensor) -> Tensor:
+        """The feature that starts at each token: for words, then pairs, then triples."""
+        keys = ngram_keys(ids)
         if torch.jit.is_tracing():
             places = _bisect(self.keys, keys)
         else:

@@ -35,16 +35,23 @@ class Pieces:
 
     def encode(self, texts: Sequence[str], *, framed: bool = True) -> list[list[int]]:
         """A framed text has the marks that the encoder expects at its two ends."""
-        # Half of a surrogate pair is no text, and the tokenizer refuses it.
-        cut = [text[:MOST_CHARACTERS].encode(errors="replace").decode() for text in texts]
-        encodings = self._tokenizer.encode_batch(cut, add_special_tokens=framed)
+        encodings = self._tokenizer.encode_batch(list(map(_cut, texts)), add_special_tokens=framed)
         return [[piece + FIRST_WORD for piece in encoding.ids] for encoding in encodings]
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where each piece of the framed text is. The marks at its ends have no length."""
+        return self._tokenizer.encode(_cut(text)).offsets
 
     def save(self, file: Path) -> None:
         self._tokenizer.save(str(file))
 
     def describe(self, descriptions: Sequence[Sequence[str]]) -> list[list[int]]:
         return self.encode([" ".join(words) for words in descriptions], framed=False)
+
+
+def _cut(text: str) -> str:
+    # Half of a surrogate pair is no text, and the tokenizer refuses it.
+    return text[:MOST_CHARACTERS].encode(errors="replace").decode()
 
 
 class PretrainedEmbedding(nn.Module):
@@ -64,11 +71,17 @@ class PretrainedEmbedding(nn.Module):
         self.register_buffer("description_ids", ids, persistent=False)
         self.register_buffer("description_weights", weights, persistent=False)
 
-    def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
-        """Give the texts' states (batch, tokens, dim) and the labels' vectors (labels, dim)."""
-        mask = (ids != PADDING).long()
-        output = self.transformer(input_ids=self._unshift(ids), attention_mask=mask)
-        words = self.transformer.get_input_embeddings()(self._unshift(self.description_ids))
+    def forward(self, ids: Tensor, scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Give the texts' states (batch, tokens, dim) and the labels' vectors (labels, dim).
+
+        An explanation `scales` the pieces' vectors before the transformer reads them.
+        """
+        look_up, pieces = self.transformer.get_input_embeddings(), self._unshift(ids)
+        text = {"input_ids": pieces}
+        if scales is not None:
+            text = {"inputs_embeds": look_up(pieces) * scales}
+        output = self.transformer(**text, attention_mask=(ids != PADDING).long())
+        words = look_up(self._unshift(self.description_ids))
         return output.last_hidden_state, (words * self.description_weights).sum(dim=1)
 
     def _unshift(self, ids: Tensor) -> Tensor:

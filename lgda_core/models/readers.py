@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lgda_core.models.attention import softmax_over_tokens
+from lgda_core.models.attention import Weighing, softmax_over_tokens
 
 
 class Additive(nn.Module):
@@ -30,7 +30,7 @@ class Additive(nn.Module):
         return softmax_over_tokens(self.score(inner).squeeze(-1), mask)
 
 
-class Glimpse(nn.Module):
+class Glimpse(Weighing):
     """Attend twice. What the first pass finds is the query of the second."""
 
     def __init__(self, *, dim: int) -> None:
@@ -40,9 +40,9 @@ class Glimpse(nn.Module):
         self.second = Additive(dim=dim, query_dim=dim)
         self.output_dim = dim
 
-    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+    def weigh(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
         found = self.first(self.start, states, mask) @ states
-        return self.second(found, states, mask) @ states
+        return self.second(found, states, mask)
 
 
 class MaxPool(nn.Module):
@@ -82,7 +82,7 @@ class ChunkPool(nn.Module):
         return torch.cat(pooled, dim=-1)
 
 
-class LabelWiseAttention(nn.Module):
+class LabelWiseAttention(Weighing):
     """AttentionXML: one learned query for each label, straight against the states."""
 
     def __init__(self, *, dim: int, num_labels: int) -> None:
@@ -91,8 +91,8 @@ class LabelWiseAttention(nn.Module):
         nn.init.xavier_uniform_(self.queries.weight)
         self.output_dim = dim
 
-    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
-        return softmax_over_tokens(self.queries(states).transpose(1, 2), mask) @ states
+    def weigh(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+        return softmax_over_tokens(self.queries(states).transpose(1, 2), mask)
 
 
 class WordMatches(nn.Module):
@@ -108,7 +108,7 @@ class WordMatches(nn.Module):
         return functional.pad(matches, (0, self.output_dim))[..., : self.output_dim]
 
 
-class GraphAttention(nn.Module):
+class GraphAttention(Weighing):
     """LAHA: each label's query comes from its fixed place in the graph of labels."""
 
     label_graph: Tensor
@@ -120,11 +120,9 @@ class GraphAttention(nn.Module):
         self.queries = nn.Linear(width, width)
         self.keys = nn.Linear(dim, width)
 
-    def forward(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
-        affinity = functional.linear(self.keys(states), self.queries(self.label_graph)).transpose(
-            1, 2
-        )
-        return softmax_over_tokens(affinity, mask) @ states
+    def weigh(self, states: Tensor, mask: Tensor, label_vectors: Tensor) -> Tensor:
+        affinity = functional.linear(self.keys(states), self.queries(self.label_graph))
+        return softmax_over_tokens(affinity.transpose(1, 2), mask)
 
 
 class FrozenLabelMatch(nn.Module):

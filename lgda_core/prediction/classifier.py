@@ -8,7 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.errors import InputError
+from lgda_core.explanation.explain import explain
+from lgda_core.explanation.question import Question
+from lgda_core.explanation.shading import Explanation
 from lgda_core.models import pretrained
+from lgda_core.prediction.blend import to_probabilities
 from lgda_core.prediction.folder import VOCABULARY, read_card
 from lgda_core.prediction.parts import load_parts
 from lgda_core.prediction.scoring import score_texts
@@ -22,21 +26,21 @@ _TEXTS_AT_ONCE = 4_000
 
 
 class Classifier:
-    """What `lgda.load` gives. Public: labels, task, predict, predict_proba and accept."""
+    """What `lgda.load` gives. Public: labels, task, predict, predict_proba, accept and explain."""
 
     def __init__(self, folder: Path, device: str = "auto") -> None:
         self.card = read_card(folder)
         self.vocabulary = Vocabulary.load(folder / VOCABULARY)
         self.labels = list(self.card.label_counts)
         self.task = self.card.task
-        self._device = choose_device(device)
+        self.device = choose_device(device)
         parts = load_parts(folder, self.card, self.vocabulary)
-        self.parts = {name: part.to(self._device) for name, part in parts.items()}
+        self.parts = {name: part.to(self.device) for name, part in parts.items()}
         self.pieces = None
         if "pretrained" in parts:
             self.pieces = pretrained.Pieces(folder / pretrained.TOKENIZER)
         identity = self.card.tokenizer_identity
-        self._tokenizer = reopen_tokenizer(self.card.tokenize, identity, device=device)
+        self.tokenizer = reopen_tokenizer(self.card.tokenize, identity, device=device)
 
     def predict(self, texts: Iterable[str | None]) -> list[str] | list[list[str]]:
         """Give each text's label or, from a multi-label model, its list of labels."""
@@ -49,12 +53,19 @@ class Classifier:
         remaining = map(_as_text, texts)
         pieces = [np.empty((0, len(self.labels)))]
         while piece := list(islice(remaining, _TEXTS_AT_ONCE)):
-            pieces.append(self.score(piece, self._tokenizer.tokenize(piece)))
+            pieces.append(self.score(piece, self.tokenizer.tokenize(piece)))
         return np.concatenate(pieces)
 
     def accept(self, texts: Iterable[str | None], precision: float) -> list[bool]:
         """Tell for each text whether its prediction can be taken unseen, at this precision."""
         return self.predict_table(texts, precision)["accepted"].to_pylist()
+
+    def explain(
+        self, text: str | None, *, label: str | None = None, method: str = "auto"
+    ) -> Explanation:
+        """Give the words for and against the prediction, or this label, with their offsets."""
+        wanted = None if label is None else str(label)
+        return explain(Question.about(self, _as_text(text)), wanted, method)
 
     def predict_table(
         self, texts: Iterable[str | None], precision: float | None = None
@@ -75,12 +86,15 @@ class Classifier:
 
     def score(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
         """Give the probabilities of texts that are already tokenised."""
+        return to_probabilities(self.logits(texts, tokens), self.task)
+
+    def logits(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
         ids = [self.vocabulary.encode(text[:MAX_TOKENS_READ]) for text in tokens]
-        inputs = dict.fromkeys(self.parts, EncodedTexts.from_lists(ids, self._device))
+        inputs = dict.fromkeys(self.parts, EncodedTexts.from_lists(ids, self.device))
         if self.pieces:
-            inputs["pretrained"] = EncodedTexts.from_lists(self.pieces.encode(texts), self._device)
+            inputs["pretrained"] = EncodedTexts.from_lists(self.pieces.encode(texts), self.device)
         logits = {name: score_texts(part, inputs[name]) for name, part in self.parts.items()}
-        return self.card.blend.probabilities(logits, self.task)
+        return self.card.blend.logits(logits)
 
     def decide(self, probabilities: np.ndarray) -> list[str] | list[list[str]]:
         chosen = self.card.decision.choose(probabilities)

@@ -18,9 +18,10 @@ from lgda_core.models.presets import PRESETS
 from lgda_core.prediction.acceptance import Acceptance
 from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision, parse_decision, plain_decision
+from lgda_core.prediction.profile import TextProfile
 from lgda_core.settings.schema import ModelSettings, Task, TokenizeSettings
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.parquet"
@@ -42,6 +43,8 @@ class ModelCard:
     decision: Decision
     # None in a model of format 1.
     acceptance: Acceptance | None
+    # None before format 3.
+    profile: TextProfile | None
 
 
 def save_model(
@@ -113,6 +116,7 @@ def _parse_card(fields: dict[str, Any]) -> ModelCard:
         "blend": Blend(**fields["blend"]),
         "decision": parse_decision(fields["decision"]),
         "acceptance": fields["acceptance"] and Acceptance(**fields["acceptance"]),
+        "profile": fields.get("profile") and TextProfile(**fields["profile"]),
     }
     return ModelCard(**fields | parsed)
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lgda_core.errors import InputError, suggestion
+from lgda_core.reading.audit_columns import AUDIT_COLUMNS
 from lgda_core.reading.folders import SPLITS
 from lgda_core.reading.names import TAG_WORDS, Fit, fold, label_fit, name_words, text_fit
 from lgda_core.reading.rows import Table, clean_text, listing, unnamed_column
@@ -12,6 +13,7 @@ from lgda_core.reading.rows import Table, clean_text, listing, unnamed_column
 YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 NO = frozenset({"", "0", "0.0", "0,0", "false", "no", "n"})
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
+_ROW_ID = re.compile(r"(row|review|ticket|comment|message|article|document|doc|text)?(uu)?id")
 _NUMBERED_NAME = re.compile(r"(\D+)\d+")
 
 
@@ -68,6 +70,27 @@ def choose_named(table: Table, asked: str, flag: str) -> str | None:
     return _resolve(table, [asked], flag)[0] if asked else None
 
 
+def choose_id(table: Table, asked: str) -> str | None:
+    """A product's or a customer's id is no row's, and is never guessed."""
+    if asked:
+        return choose_named(table, asked, "--id")
+    return next((name for name in table.columns if _ROW_ID.fullmatch(fold(name))), None)
+
+
+def choose_like(table: Table, model: Columns, taken: Sequence[str]) -> Columns:
+    """Another file's label columns: those of the same names, or else the likeliest one."""
+    found = tuple(filter(None, (find_column(table, name) for name in model.label)))
+    if len(found) == len(model.label):
+        return replace(model, label=found)
+    if len(model.label) > 1:
+        raise InputError(f"{table.name} needs the data's label columns: {listing(model.label)}.")
+    names = _free_columns(table, [*taken, *model.text])
+    label = _best_named(table, names, label_fit, "--label")
+    if label is None:
+        raise InputError(f"{table.name} needs a column {model.label[0]!r}, with the right labels.")
+    return replace(model, label=(label,))
+
+
 def find_column(table: Table, name: str) -> str | None:
     if name in table.columns:
         return name
@@ -100,8 +123,12 @@ def _hint(table: Table, name: str) -> str:
     return hint if hint.startswith("Did you") else f"It has {listing(table.columns, 30)}."
 
 
+def _free_columns(table: Table, taken: Sequence[str]) -> list[str]:
+    return [name for name in table.columns if name not in (*taken, *AUDIT_COLUMNS)]
+
+
 def _guess_text(table: Table, taken: Sequence[str]) -> str:
-    free = [name for name in table.columns if name not in taken]
+    free = _free_columns(table, taken)
     # A column named comments or reviews may hold their count.
     worded = [name for name in free if not _is_numeric(table, name)]
     if best := _best_named(table, worded, text_fit, "--text"):
@@ -120,7 +147,7 @@ def _guess_text(table: Table, taken: Sequence[str]) -> str:
 
 
 def _guess_labels(table: Table, taken: Sequence[str]) -> tuple[str, ...]:
-    free = [name for name in table.columns if name not in taken]
+    free = _free_columns(table, taken)
     return (
         _numbered_tag_columns(free)
         or _indicator_columns(table, free)

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,13 @@ from lgda_core.reading.limits import MAX_LABEL_CHARACTERS
 from lgda_core.reading.names import RATING_WORDS, name_words
 from lgda_core.reading.ratings import read_ratings
 from lgda_core.reading.rows import Cells, clean_text, first_warnings, listing
-from lgda_core.reading.tags import NO_LIST, find_separator, read_list_literals, split_tags
+from lgda_core.reading.tags import (
+    NO_LIST,
+    find_separator,
+    read_list_literals,
+    spell_separator,
+    split_tags,
+)
 from lgda_core.settings.schema import ReadSettings, Task
 
 LabelCell = str | tuple[str, ...]  # As typed, or already a list of tags.
@@ -98,6 +104,16 @@ def read_labels(
     if not settings.label_separator and settings.task != "single":
         _warn_about_joined_labels(labels, warnings)
     return Labelling(_task(labels, columns, settings, has_lists, warnings), labels)
+
+
+def separator_of(cells: Collection[LabelCell], columns: Columns, settings: ReadSettings) -> str:
+    """What to put between tags in a cell of this column, or nothing if it holds lists."""
+    typed = [cell for cell in cells if isinstance(cell, str)]
+    if settings.label_separator:
+        return spell_separator(settings.label_separator)
+    if len(typed) < len(cells) or read_list_literals(typed):
+        return ""
+    return find_separator(typed, columns.label[0], []) or "|"
 
 
 def _split_each(cell: LabelCell, separator: str) -> tuple[str, ...]:

@@ -142,6 +142,8 @@ def build_report(survey: Survey, usable: Usable) -> dict[str, Any]:
         "rare_labels": [label for label, count in labels.items() if count < RARE_BELOW],
         "untagged": int(is_untagged.sum()),
     }
+    if survey.settings.corrections:
+        report["corrected"] = len(survey.corrected)
     if usable.renamed:
         report["renamed"] = usable.renamed
     return report | {"warnings": survey.warnings + _warnings(report)}

@@ -10,7 +10,20 @@ from pathlib import Path
 
 from lgda_core.errors import InputError
 from lgda_core.reading import limits
-from lgda_core.reading.columns import Columns, choose_columns, choose_named, choose_summary
+from lgda_core.reading.columns import (
+    Columns,
+    choose_columns,
+    choose_id,
+    choose_named,
+    choose_summary,
+)
+from lgda_core.reading.corrections import (
+    Correction,
+    Key,
+    key_of,
+    match_corrections,
+    read_corrections,
+)
 from lgda_core.reading.dates import Dates
 from lgda_core.reading.folders import SPLITS, Part, lay_out, printable
 from lgda_core.reading.labels import LabelCell, label_cell
@@ -56,6 +69,7 @@ class Survey:
         self.label_cells: dict[LabelCell, int] = {}  # Each different one, with its index.
         # One entry for each row.
         self.numbers = array("I")
+        self.positions = array("I")  # Among all the rows of all the parts.
         self.lengths = array("I")
         self.cell_indexes = array("I")
         self.splits = array("B")  # Indexes into SPLIT_NAMES.
@@ -63,6 +77,9 @@ class Survey:
         # These two are filled only if the settings name their columns.
         self.dates = Dates(settings.date_order)
         self.groups = array("q")
+        self._keys: list[Key] = []  # Only with corrections.
+        self.corrected: dict[int, Correction] = {}
+        self._rows_passed = 0
         # One entry for each part.
         self._first_rows: list[int] = []
         self._parts: list[tuple[Part, str]] = []
@@ -76,6 +93,8 @@ class Survey:
             with open_table(part, self.settings) as table:
                 if table.head:
                     yield from self._read_part(part, table)
+        if self.settings.corrections and self.columns:
+            self._correct(read_corrections(self.settings, self.columns))
 
     def place(self, row: int) -> str:
         """Where a row is, in words that do not depend on where the source lies."""
@@ -85,15 +104,27 @@ class Survey:
     def skip(self, reason: str, place: str) -> None:
         self.skipped.setdefault(reason, Skipped()).add(place)
 
+    def _correct(self, corrections: list[Correction]) -> None:
+        distinct = list(self.label_cells)
+        cells = [distinct[index] for index in self.cell_indexes]
+        self.corrected, warnings = match_corrections(corrections, self._keys, cells)
+        self.warnings += warnings if corrections else ["The corrections change no label."]
+        for row, correction in self.corrected.items():
+            cells[row] = correction.label
+        self.label_cells = {cell: index for index, cell in enumerate(dict.fromkeys(cells))}
+        self.cell_indexes = array("I", (self.label_cells[cell] for cell in cells))
+
     def _read_part(self, part: Part, table: Table) -> Iterator[str]:
         columns = choose_columns(table, self.settings.text, self.settings.label)
         self._compare_with_first(columns, table)
         summary = choose_summary(table, self.settings.summary, columns.text + columns.label)
         date = choose_named(table, self.settings.date, "--date")
         group = choose_named(table, self.settings.group, "--group")
+        row_id = choose_id(table, self.settings.id)
         self._first_rows.append(len(self.numbers))
         self._parts.append((part, table.unit))
         for number, cells in table.rows:
+            self._rows_passed += 1
             text = table.text_of(number, cells, columns.text)
             if not text:
                 if not all(map(is_blank, cells.values())):
@@ -112,6 +143,8 @@ class Survey:
                 if group:
                     name = clean_text(cells.get(group))
                     self.groups.append(text_digest(name) if name else NO_GROUP)
+                if self.settings.corrections:
+                    self._keys.append(key_of(cells, row_id, text))
                 if self._keep_summary:
                     cell = cells.get(summary) if summary else None
                     self._keep_summary(clean_text(cell)[: limits.MAX_SUMMARY_CHARACTERS])
@@ -131,6 +164,7 @@ class Survey:
             raise InputError(f"passes the limit of {limits.MAX_ROWS:,} rows. Use a part.")
         split = _split_of(cells[columns.split]) if columns.split in cells else None
         self.numbers.append(number)
+        self.positions.append(self._rows_passed - 1)
         self.lengths.append(len(text))
         self.cell_indexes.append(index)
         self.splits.append(SPLIT_NAMES.index(split or part.split))

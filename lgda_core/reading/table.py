@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from lgda_core.errors import InputError
+from lgda_core.reading.audit_columns import ROW
 from lgda_core.reading.decoding import decode, split_lines
 from lgda_core.reading.delimited import read_delimited
 from lgda_core.reading.fasttext import is_fasttext, read_fasttext
 from lgda_core.reading.folders import Part, lay_out, printable
+from lgda_core.reading.formulas import unguard
 from lgda_core.reading.json_records import read_json
 from lgda_core.reading.limits import MAX_TEXT_CHARACTERS
-from lgda_core.reading.rows import Row, Table, clean_text, is_blank, peek, text_too_long
+from lgda_core.reading.rows import Cells, Row, Table, clean_text, is_blank, peek, text_too_long
 from lgda_core.reading.source import format_hint, open_file
 from lgda_core.settings.schema import ReadSettings
 
@@ -38,7 +40,20 @@ def open_table(part: Part, settings: ReadSettings, known: Sequence[str] = ()) ->
         table = _read(part.path, file, settings, [*settings.text, *settings.label, *known])
         if not table.head and not (table.columns and table.has_header):
             raise InputError(f"{table.name} is empty: it has no rows. Export it again.")
-        yield table
+        yield _without_guards(table) if ROW in table.columns else table
+
+
+def _without_guards(table: Table) -> Table:
+    """An audit's file gives back the very texts that it was written from."""
+
+    def restore(cells: Cells) -> Cells:
+        return {
+            name: unguard(cell) if isinstance(cell, str) else cell for name, cell in cells.items()
+        }
+
+    table.head = list(map(restore, table.head))
+    table.rows = ((number, restore(cells)) for number, cells in table.rows)
+    return table
 
 
 def _read(path: Path, file: BinaryIO, settings: ReadSettings, wanted: Sequence[str]) -> Table:

@@ -51,8 +51,12 @@ def _unquote(quoted: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def spell_separator(given: str) -> str:
+    return _SEPARATOR_NAMES.get(given, given)
+
+
 def split_tags(cell: str, separator: str) -> tuple[str, ...]:
-    separator = _SEPARATOR_NAMES.get(separator, separator)
+    separator = spell_separator(separator)
     if separator == " ":
         return tuple(cell.split())
     if separator == ";" and "&" in cell:  # The one in &amp; separates nothing.

@@ -10,13 +10,16 @@ from safetensors.torch import load_file
 from lgda_core.labels import count_labels
 from lgda_core.models import pretrained
 from lgda_core.models.names import is_calibrated
+from lgda_core.parquet import column_pieces
 from lgda_core.prediction.folder import WEIGHTS, ModelCard, save_model
+from lgda_core.prediction.profile import TextProfile
 from lgda_core.selection.acceptance import fit_acceptance
 from lgda_core.selection.candidates import Candidate, fit_as_trained, fit_calibrated
 from lgda_core.selection.choice import choose
 from lgda_core.selection.judge import Judge
 from lgda_core.settings.aims import choose_aim, sign_of
 from lgda_core.settings.schema import Settings
+from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.data import TrainingData
 from lgda_core.training.parts import read_validation_logits
 
@@ -65,6 +68,7 @@ def _card(
 ) -> ModelCard:
     probabilities = candidate.blend.probabilities(logits, data.task)
     confidence = candidate.decision.confidence(probabilities)
+    tokens = column_pieces(data.validation.tokens, "tokens")
     return ModelCard(
         task=data.task,
         label_counts=count_labels(data.train.labels),
@@ -76,6 +80,7 @@ def _card(
         blend=candidate.blend,
         decision=candidate.decision,
         acceptance=fit_acceptance(confidence, judge.is_right(candidate.decision, probabilities)),
+        profile=TextProfile.of(tokens, Vocabulary.load(data.vocabulary), confidence),
     )
 
 

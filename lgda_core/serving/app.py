@@ -1,5 +1,6 @@
 """The server's routes."""
 
+import asyncio
 import secrets
 from importlib.metadata import version
 from typing import Annotated
@@ -20,7 +21,7 @@ from lgda_core.serving import messages
 from lgda_core.serving.metrics import Measuring, Metrics
 from lgda_core.serving.served import Served
 
-_ROUTES = ("/predict", "/model", "/metrics", "/health")
+_ROUTES = ("/predict", "/explain", "/model", "/metrics", "/health")
 _MOST_FAULTS_SHOWN = 10
 
 
@@ -67,6 +68,16 @@ def _model_routes(served: Served, metrics: Metrics) -> APIRouter:
             return messages.OneAnswer(**dict(answers[0]), version=model.version)
         return messages.ManyAnswers(predictions=answers, version=model.version)
 
+    one_at_a_time = asyncio.Lock()  # So that explanations cannot crowd out predictions.
+
+    @router.post("/explain", response_model_exclude_none=True)
+    async def explain(question: messages.ExplainQuestion) -> messages.Evidence:
+        """The words that speak for a text's prediction, and against it."""
+        model = served.model
+        async with one_at_a_time:
+            facts = await asyncio.to_thread(model.classifier.explain, **dict(question))
+        return messages.Evidence(**facts, version=model.version)
+
     @router.get("/model")
     async def model() -> messages.ModelFacts:
         """The model in service, and the limits on a request."""
@@ -95,6 +106,7 @@ def _describe(
 ) -> list[messages.Prediction]:
     threshold = None if precision is None else classifier.threshold(precision)
     confidences = classifier.card.decision.confidence(probabilities).tolist()
+    predictions: list[str | list[str]] = [*classifier.decide(probabilities)]
     return [
         messages.Prediction(
             prediction=prediction,
@@ -103,7 +115,7 @@ def _describe(
             accepted=None if threshold is None else confidence >= threshold,
         )
         for prediction, confidence, row in zip(
-            classifier.decide(probabilities), confidences, probabilities.tolist(), strict=True
+            predictions, confidences, probabilities.tolist(), strict=True
         )
     ]
 

@@ -4,6 +4,8 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from lgda_core.explanation.methods import Method
+
 MAX_TEXTS = 1_000
 MAX_BODY_BYTES = 5_000_000
 
@@ -39,6 +41,36 @@ class OneAnswer(Prediction):
 
 class ManyAnswers(BaseModel):
     predictions: list[Prediction]
+    version: int | None = Field(None, description="The registered version that answered.")
+
+
+class ExplainQuestion(BaseModel):
+    model_config = Question.model_config
+
+    text: str
+    label: str | None = Field(None, description="Explain this label, and not the prediction.")
+    method: Method = "auto"
+
+
+class Word(BaseModel):
+    start: int = Field(description="In Unicode code points, from 0.")
+    end: int
+    word: str
+    weight: float = Field(description="Positive if the word speaks for the label.")
+
+
+class LabelEvidence(BaseModel):
+    label: str
+    probability: float
+    words: list[Word]
+
+
+class Evidence(BaseModel):
+    prediction: str | list[str]
+    confidence: float
+    method: str
+    words: list[Word]
+    labels: list[LabelEvidence]
     version: int | None = Field(None, description="The registered version that answered.")
 
 

@@ -42,3 +42,7 @@ def aim_of_training(settings: Settings, task: Task) -> str:
 def sign_of(aim: str) -> int:
     """Times this, more of the metric is better."""
     return -1 if aim == "mean_absolute_error" else 1
+
+
+def metric_style(metric: str) -> str:
+    return "z.3f" if metric in RATING_METRICS else "z.1%"

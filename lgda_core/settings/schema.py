@@ -5,12 +5,13 @@ The bounds in each field's metadata are enforced where settings enter, in resolv
 """
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 Task = Literal["single", "multi"]
 Epochs = int | Literal["auto"]
 Recipe = Literal["default", "best", "paper"]
 Stage = Literal["read", "tokenize", "filter", "embed", "describe", "train", "evaluate"]
+STAGES: tuple[str, ...] = get_args(Stage)
 
 # A model reads this many tokens of a text, which bounds the time and memory of any one text.
 MAX_TOKENS_READ = 4_000
@@ -35,6 +36,8 @@ class ReadSettings:
     )
     group: str = setting("", "A column, such as the customer, whose rows share a split.")
     label_map: str = setting("", "A table with the columns `from` and `to`, which renames labels.")
+    corrections: str = setting("", "A table of corrected labels, such as an audit's.")
+    id: str = setting("", "The column of row ids that corrections go by, if not plainly named.")
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,7 @@ class ModelSettings:
 class EncoderSettings:
     name: str = setting("", "A pretrained encoder: a Hugging Face name, or a folder.")
     epochs: Epochs = setting("auto", "Its passes; `auto` is 2 to 20, for about 600 steps or more.")
-    learning_rate: float = setting(0, "Its highest rate; 0 takes 0.03 over its width.", ge=0)
+    learning_rate: float = setting(0.0, "Its highest rate; 0 takes 0.03 over its width.", ge=0)
 
 
 @dataclass(frozen=True)
@@ -110,7 +113,7 @@ class TrainSettings:
     batch_size: int = setting(32, "Texts in a step.", ge=1)
     learning_rate: float = setting(0.002, "The optimiser's rate at the start.", gt=0)
     optimizer: Literal["adam", "rmsprop", "sgd"] = setting("adam", "`adam`, `rmsprop` or `sgd`.")
-    weight_decay: float = setting(0, "The weights' share that is added to their gradient.", ge=0)
+    weight_decay: float = setting(0.0, "The weights' share that is added to their gradient.", ge=0)
     warm_up: int = setting(0, "Steps over which the rate rises from nothing.", ge=0)
     freeze_vectors: bool = setting(False, "Leave the word vectors as they start.")
     clip: float = setting(2.0, "The largest norm of a gradient.", gt=0)
@@ -122,7 +125,7 @@ class TrainSettings:
     )
     average: bool = setting(True, "Keep a moving average of the weights, and use that.")
     adversarial: float = setting(
-        0, "Also learn from each text's vectors moved this far the worst way; 0 for none.", ge=0
+        0.0, "Also learn from each text's vectors moved this far the worst way; 0 for none.", ge=0
     )
     optimize: str = setting("auto", "The metric that selection and the decision rule aim at.")
     decision: Literal["tuned", "plain"] = setting(

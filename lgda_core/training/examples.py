@@ -1,6 +1,7 @@
 """Texts as token ids, end to end in one array, from which any batch is one gather."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from itertools import chain
 from pathlib import Path
 from typing import Self
@@ -65,6 +66,13 @@ class EncodedTexts:
 
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """These rows, which share our ids."""
+        taken, numbers = copy(self), torch.from_numpy(rows).to(self.device)
+        taken.lengths = self.lengths[rows]
+        taken._lengths, taken._starts = self._lengths[numbers], self._starts[numbers]
+        return taken
 
     def pad(self, rows: Tensor, width: int) -> Tensor:
         """Gather these rows as (rows, width), on the device and without waiting for it."""

@@ -6,7 +6,6 @@ import gzip
 import io
 import json
 import math
-import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -19,14 +18,13 @@ import pyarrow.parquet as pq
 
 from lgda_core.errors import InputError
 from lgda_core.reading.folders import ending
+from lgda_core.reading.formulas import guard
 from lgda_core.writing.inputs import Outline
 from lgda_core.writing.values import as_json, as_text
 
 Write = Callable[[Sequence[pa.Array]], None]
 
 _TEXT_ENDINGS = ("csv", "tsv", "jsonl", "ndjson", "json")
-_FORMULA_START = re.compile(r"\s*[=+\-@]")
-_SIGNED_NUMBER = re.compile(r"\s*[-+](\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?\s*", re.IGNORECASE)
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
@@ -73,10 +71,7 @@ def _delimited(out: Path, draft: Path, schema: pa.Schema) -> Iterator[Write]:
 
 def _inert(value: Any) -> str:
     """Spell a value so that a spreadsheet shows it, and does not run it as a formula."""
-    text = as_text(value)
-    if isinstance(value, str) and _FORMULA_START.match(text) and not _SIGNED_NUMBER.fullmatch(text):
-        return "'" + text
-    return text
+    return guard(value) if isinstance(value, str) else as_text(value)
 
 
 @contextmanager
@@ -140,7 +135,7 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
 
 def _too_much_for_a_sheet() -> InputError:
     return InputError(
-        f"The predictions do not fit an xlsx sheet, which holds {_SHEET_ROWS:,} rows, "
+        f"The rows do not fit an xlsx sheet, which holds {_SHEET_ROWS:,} rows, "
         f"{_SHEET_COLUMNS:,} columns and {_CELL_CHARACTERS:,} characters a cell. "
         "Give --out a name that ends in .csv or .parquet."
     )

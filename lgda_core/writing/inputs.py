@@ -14,6 +14,7 @@ from lgda_core.reading.rows import (
     Cells,
     Table,
     check_width,
+    clean_text,
     first_warnings,
     is_blank,
     listing,
@@ -33,6 +34,14 @@ class Outline:
     rows: int
     longest_cell: int  # In characters.
     warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Batch:
+    texts: list[str]
+    # With the cells' own spaces and line ends, for offsets into them.
+    as_typed: list[str]
+    columns: list[pa.Array]
 
 
 class _Column:
@@ -68,7 +77,7 @@ class Inputs:
                 column.is_kept |= name != unnamed_column(position) or len(table.columns) == 1
                 if table.schema:
                     column.types.add(table.schema.field(name).type)
-            for texts, batch in self._batches_of(table):
+            for texts, batch in _batches_of(table, self._text_columns(table)):
                 rows += len(texts)
                 blank += texts.count("")
                 for name, values in _by_column(batch).items():
@@ -85,32 +94,21 @@ class Inputs:
         )
         return Outline(schema, rows, max(column.longest for column in columns.values()), warnings)
 
-    def batches(self, schema: pa.Schema) -> Iterator[tuple[list[str], list[pa.Array]]]:
-        """Yield texts, and their rows as one array for each column of the schema."""
+    def batches(self, schema: pa.Schema) -> Iterator[Batch]:
+        """Each has one array for each column of the schema."""
         for table in self._tables():
-            for texts, batch in self._batches_of(table):
-                yield texts, [_array(batch, field) for field in schema]
+            columns = self._text_columns(table)
+            for texts, rows in _batches_of(table, columns):
+                as_typed = [_as_typed(cells, columns) for cells in rows]
+                yield Batch(texts, as_typed, [_array(rows, field) for field in schema])
 
     def _tables(self) -> Iterator[Table]:
         for part in lay_out(self.source).parts:
             with open_table(part, self.settings, self.trained_on) as table:
                 yield table
 
-    def _batches_of(self, table: Table) -> Iterator[tuple[list[str], list[Cells]]]:
-        columns = choose_text(table, self.settings.text or self._trained_columns(table))
-        texts: list[str] = []
-        batch: list[Cells] = []
-        size = 0
-        for number, cells in table.rows:
-            text = table.text_of(number, cells, columns)
-            texts.append(text)
-            batch.append(cells)
-            size += len(text)
-            if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
-                yield texts, batch
-                texts, batch, size = [], [], 0
-        if batch:
-            yield texts, batch
+    def _text_columns(self, table: Table) -> tuple[str, ...]:
+        return choose_text(table, self.settings.text or self._trained_columns(table))
 
     def _trained_columns(self, table: Table) -> Sequence[str]:
         found = [name for name in self.trained_on if find_column(table, name)]
@@ -120,6 +118,28 @@ class Inputs:
                 f"but only {listing(found)} is here. To choose the text, give --text."
             )
         return found
+
+
+def _batches_of(table: Table, columns: tuple[str, ...]) -> Iterator[tuple[list[str], list[Cells]]]:
+    texts: list[str] = []
+    batch: list[Cells] = []
+    size = 0
+    for number, cells in table.rows:
+        text = table.text_of(number, cells, columns)
+        texts.append(text)
+        batch.append(cells)
+        size += len(text)
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield texts, batch
+            texts, batch, size = [], [], 0
+    if batch:
+        yield texts, batch
+
+
+def _as_typed(cells: Cells, columns: tuple[str, ...]) -> str:
+    typed = (cells.get(name) for name in columns)
+    texts = (cell if isinstance(cell, str) else clean_text(cell) for cell in typed)
+    return "\n".join(filter(None, texts))
 
 
 def _by_column(batch: Iterable[Cells]) -> dict[str, list[Any]]:

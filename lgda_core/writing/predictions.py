@@ -15,9 +15,10 @@ from lgda_core.reading.folders import lay_out
 from lgda_core.reading.source import unchanged
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.writing.formats import check_ending, open_writer
-from lgda_core.writing.inputs import Inputs
+from lgda_core.writing.inputs import Inputs, Outline
 
 logger = logging.getLogger(__name__)
+_ROWS_AT_ONCE = 10_000
 
 
 def write_predictions(
@@ -28,8 +29,16 @@ def write_predictions(
     *,
     trained_on: Sequence[str] = (),
     progress: Progress = unwatched,
+    annotate: Callable[[pa.Table, list[str]], pa.Table] | None = None,
 ) -> int:
-    """Write `out`, whole or not at all, in the format of its ending. Give the number of rows."""
+    """Write `out`, whole or not at all, in the format of its ending. Give the number of rows.
+
+    `annotate` adds to the predictions' columns, and gets the texts exactly as they were typed.
+    """
+
+    def answer(texts: list[str], as_typed: list[str]) -> pa.Table:
+        return annotate(predict(texts), as_typed) if annotate else predict(texts)
+
     check_output(source, out)
     inputs = Inputs(source, settings, trained_on)
     with _replacing(out) as draft, unchanged(source):
@@ -37,16 +46,23 @@ def write_predictions(
         outline = inputs.outline()
         for warning in outline.warnings:
             logger.warning("Warning: %s", warning)
-        added = predict([""]).schema
+        added = answer([""], [""]).schema
         own = _renamed(outline.schema, taken=added.names)
         done = 0
         with open_writer(out, draft, pa.schema([*own, *added]), outline) as write:
             progress(done, outline.rows, "")
-            for texts, columns in inputs.batches(outline.schema):
-                write([*columns, *predict(texts).columns])
-                done += len(texts)
+            for batch in inputs.batches(outline.schema):
+                write([*batch.columns, *answer(batch.texts, batch.as_typed).columns])
+                done += len(batch.texts)
                 progress(done, outline.rows, "")
     return done
+
+
+def write_table(out: Path, table: pa.Table, outline: Outline) -> None:
+    """Write `out`, whole or not at all, in the format of its ending."""
+    with _replacing(out) as draft, open_writer(out, draft, table.schema, outline) as write:
+        for batch in table.to_batches(_ROWS_AT_ONCE):
+            write(batch.columns)
 
 
 def check_output(source: Path, out: Path) -> None:

@@ -11,6 +11,7 @@ import pytest
 from mlflow import MlflowClient
 
 import lgda
+from lgda_core.promotion.record import DataRecord
 from tests.corpus import QUICK_FLAGS
 from tests.processes import lgda_command
 
@@ -24,8 +25,9 @@ def test_a_stored_model_predicts_as_it_did(name):
     np.testing.assert_allclose(model.predict_proba(then["texts"]), then["probabilities"], atol=1e-3)
 
 
-def test_a_stored_model_of_every_kind_predicts_as_it_did(tmp_path):
-    with tarfile.open(HERE / "models-2.tar.xz") as archive:
+@pytest.mark.parametrize("file", ["models-2.tar.xz", "models-3.tar.xz"])
+def test_a_stored_model_of_every_kind_predicts_as_it_did(tmp_path, file):
+    with tarfile.open(HERE / file) as archive:
         archive.extractall(tmp_path, filter="data")
     then = json.loads((tmp_path / "expected.json").read_bytes())
     for name, columns in then["models"].items():
@@ -55,3 +57,9 @@ def test_a_stored_workspace_keeps_its_cache_runs_and_registry(name, tmp_path):
 def test_a_model_of_format_1_says_that_it_can_promise_no_precision():
     with pytest.raises(lgda.InputError, match="Train it again"):
         lgda.load(HERE / "model-1-lgda").accept(["superb"], 0.9)
+
+
+def test_a_stored_data_record_opens_whole():
+    record = DataRecord.load(HERE / "data-record-1.parquet")
+    assert record.rows.rows() == [(7, ["a", "b"], True), (9, [], False), (11, None, True)]
+    assert record.label_map == {"c": "a"}

@@ -8,9 +8,11 @@ import httpx
 import polars as pl
 import psutil
 import pytest
+from click.testing import CliRunner
 
 import lgda
-from tests.corpus import QUICK_FLAGS, planted_rows
+from lgda.cli import cli
+from tests.corpus import QUICK_FLAGS, planted_rows, write_rows
 from tests.processes import LGDA, is_alive, lgda_command, wait_for
 
 
@@ -56,6 +58,26 @@ def test_a_precision_adds_the_column_accepted_or_says_why_it_accepts_nothing(fir
     assert not pl.read_csv(tmp_path / "out.csv")["accepted"].any()
     refused = lgda_command(*command, "95")
     assert (refused.returncode, "such as 0.95" in refused.stderr) == (2, True)
+
+
+def test_predict_explains_with_offsets_into_the_cell_as_typed(first_run, tmp_path):
+    typed = "  😀 cafe\u0301 was\r\nSUPERB"
+    data, out = write_rows(tmp_path / "new.jsonl", [{"text": typed}]), tmp_path / "out.jsonl"
+    arguments = ["predict", first_run[1]["model"], str(data), "--out", str(out), "--explain"]
+    CliRunner().invoke(cli, arguments, catch_exceptions=False)
+    row = json.loads(out.read_bytes())
+    first = row["explanation"][0]["words"][0]
+    assert typed[first["start"] : first["end"]] == row["words_for"].split(", ")[0] == "SUPERB"
+
+
+def test_explain_shades_a_terminal_and_lets_no_text_steer_it(first_run, monkeypatch):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    arguments = ["explain", first_run[1]["model"], "- superb\x1b]0;title\x07"]
+    shown = CliRunner().invoke(cli, arguments, color=True).stdout
+    assert "\x1b[48;2;33;130;230msuperb" in shown
+    assert "\x1b]" not in shown
+    facts = json.loads(CliRunner().invoke(cli, [*arguments, "--json"]).stdout)
+    assert (facts["prediction"], facts["words"][1]["start"]) == ("5", 2)
 
 
 def test_flags_overrule_set_and_set_overrules_the_file(first_run, workspace, prefect_url, tmp_path):

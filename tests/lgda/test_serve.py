@@ -138,3 +138,10 @@ def test_an_address_that_others_can_reach_needs_a_token(monkeypatch):
     refusal = CliRunner().invoke(cli, ["serve", "no-model", "--host", "0.0.0.0"]).exception
     assert isinstance(refusal, lgda.InputError)
     assert "--no-token" in str(refusal)
+
+
+def test_it_explains_as_the_model_does(client, first_run):
+    served = client.post("/explain", json={"text": "😀 awful", "label": "5"}).json()["words"]
+    expected = lgda.load(first_run[1]["model"]).explain("😀 awful", label="5")["words"]
+    assert served == [pytest.approx(word, abs=1e-4) for word in expected]
+    assert client.post("/explain", json={"text": "a", "label": "none"}).status_code == 422

@@ -52,6 +52,14 @@ def test_it_learns_the_words_that_decide_its_labels(trained):
     assert f1_score(expected, predictions, average="micro") >= 0.9
 
 
+def test_it_explains_a_label_by_the_words_that_decide_it(trained):
+    classifier = trained[1]
+    label, marks = ("5", "superb lovely") if classifier.task == "single" else ("fit", "tight loose")
+    words = classifier.explain(f"the box was {marks} after a day", label=label)["words"]
+    assert sum(word["weight"] for word in words if word["word"] in marks.split()) > 0
+    assert classifier.explain("")["words"] == []
+
+
 def test_padding_and_neighbours_change_no_probability(trained):
     classifier = trained[1]
     alone = np.concatenate([classifier.predict_proba([text]) for text in ODD_TEXTS])

@@ -47,6 +47,14 @@ def test_padding_changes_no_probability_of_any_odd_text(trained):
     np.testing.assert_allclose(classifier.predict_proba(texts), alone, atol=1e-5)
 
 
+@pytest.mark.parametrize("method", ["auto", "occlusion"])
+def test_its_pieces_weights_reach_the_words_that_they_spell(trained, method):
+    classifier = Classifier(trained)
+    label, mark = ("5", "superb") if classifier.task == "single" else ("fit", "tight")
+    words = classifier.explain(f"the  box was {mark} after", label=label, method=method)["words"]
+    assert max(words, key=lambda word: word["weight"])["word"] == mark
+
+
 def test_its_export_agrees_with_it(trained, tmp_path):
     classifier = Classifier(trained, "cpu")
     export_model(classifier, tmp_path / "export")

@@ -1,7 +1,16 @@
+from dataclasses import asdict
+
 import pytest
 
+from lgda_core.digests import value_digest
 from lgda_core.errors import InputError
-from lgda_core.settings.resolve import check_choices, parse_assignments, read_config, resolve
+from lgda_core.settings.resolve import (
+    check_choices,
+    flatten,
+    parse_assignments,
+    read_config,
+    resolve,
+)
 
 
 def test_the_paper_recipe_is_the_papers_set_up():
@@ -67,3 +76,13 @@ def test_an_ablation_stays_itself_under_settings_shared_with_its_model():
         for name in ("lgda", "lgda-tfidf")
     ]
     assert methods == ["ilf", "tfidf"]
+
+
+@pytest.mark.parametrize("task", ["single", "multi"])
+@pytest.mark.parametrize("recipe", ["default", "paper"])
+def test_settings_give_the_same_keys_when_they_are_spelled_out(recipe, task):
+    """As they are for a worker on another machine. To JSON, 0 and 0.0 differ."""
+    settings = asdict(resolve(recipe, {}, task))
+    assert value_digest(asdict(resolve("default", flatten(settings), task))) == value_digest(
+        settings
+    )

@@ -1,0 +1,1 @@
+"""Checks of the data itself: doubtful labels, leaks, near-duplicates and drift."""

@@ -1,0 +1,72 @@
+"""How doubtful a label is, and how much a missing one is worth."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from lgda_core.labels import Labelling, as_ratings, indicate
+from lgda_core.settings.schema import Task
+
+_MOST_TAGS_NAMED = 4
+
+
+def doubt_labels(
+    probabilities: np.ndarray, labelling: Labelling, labels: Sequence[str], task: Task
+) -> Iterator[dict[str, Any]]:
+    """For each row: its `doubt` from 0 to 1, the `suggested` labels, the `reason`, and the
+    label that is most `disputed`, which is empty if the model agrees."""
+    truth = indicate(labelling, labels)
+    advise = _advise_on_label if task == "single" else _advise_on_tags
+    doubts = measure_doubt(probabilities, truth, as_ratings(labels), task)
+    for doubt, chances, given in zip(doubts.tolist(), probabilities, truth, strict=True):
+        suggested, reason, disputed = advise(chances, given, labels)
+        reason = reason if disputed else "The model agrees."
+        yield {"doubt": doubt, "suggested": suggested, "reason": reason, "disputed": disputed}
+
+
+def measure_doubt(
+    probabilities: np.ndarray, truth: np.ndarray, ratings: np.ndarray | None, task: Task
+) -> np.ndarray:
+    if task == "multi":
+        return abs(truth - probabilities).max(axis=1)
+    if ratings is not None:
+        # A 4 for a 5 is a matter of taste, however sure the model is. A 1 for a 5 is not.
+        distances = abs(ratings - (truth @ ratings)[:, None]) / np.ptp(ratings)
+        return (probabilities * distances).sum(axis=1)
+    best_rival = np.where(truth, 0, probabilities).max(axis=1)
+    return (1 + best_rival - probabilities[truth]) / 2
+
+
+def worth_of_labelling(probabilities: np.ndarray, task: Task) -> np.ndarray:
+    """From 0 to 1, where the model is torn between two labels, or about a tag."""
+    if task == "multi":
+        return 1 - 2 * abs(probabilities - 0.5).min(axis=1)
+    second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    return 1 - (first - second)
+
+
+def _advise_on_label(
+    chances: np.ndarray, given: np.ndarray, labels: Sequence[str]
+) -> tuple[list[str], str, str]:
+    best, own = int(chances.argmax()), int(given.argmax())
+    reason = (
+        f"The model finds {labels[best]} likelier ({chances[best]:.0%}) "
+        f"than {labels[own]} ({chances[own]:.0%})."
+    )
+    return [labels[best]], reason, "" if best == own else labels[best]
+
+
+def _advise_on_tags(
+    chances: np.ndarray, given: np.ndarray, labels: Sequence[str]
+) -> tuple[list[str], str, str]:
+    errors = abs(given - chances)
+    disputed = [tag for tag in np.argsort(-errors)[:_MOST_TAGS_NAMED] if errors[tag] > 0.5]
+    reasons = [
+        f"The tag {labels[tag]} {'looks wrong' if given[tag] else 'is missing'}: "
+        f"the model gives it {chances[tag]:.0%}."
+        for tag in disputed
+    ]
+    suggested = list(compress(labels, given ^ (errors > 0.5)))
+    return suggested, " ".join(reasons), labels[disputed[0]] if disputed else ""

@@ -1,0 +1,118 @@
+"""Words that give the label away, such as a title "Five Stars" that the site wrote itself.
+
+A telling word is no leak. A leak is all but never wrong, and the rest of its texts says much less.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import sparse
+from sklearn.preprocessing import MultiLabelBinarizer
+
+from lgda_core.classical.ngrams import fit_tfidf, to_matrix
+from lgda_core.labels import Labelling
+from lgda_core.models.linear import ID_LIMIT
+from lgda_core.prediction.classifier import Classifier
+from lgda_core.text.vocabulary import FIRST_WORD
+from lgda_core.training.examples import EncodedTexts
+
+_MOST_PHRASES, _MOST_TRIED, _TEXTS_TRIED = 50_000, 500, 100
+_FEWEST_ROWS, _LEAST_SHARE_OF_LABEL = 20, 0.03
+# Of the texts with the phrase, this share may have other labels; more, if it opens or ends them.
+_MOST_EXCEPTIONS, _MOST_EXCEPTIONS_AT_AN_END = 0.01, 0.08
+_TOKENS_AT_AN_END = 4
+# The share of the model's lead over guessing that deleting the phrase must cost.
+_LEAST_RELIANCE = 0.25
+
+
+@dataclass(frozen=True)
+class _Suspect:
+    ids: list[int]
+    label: int
+    rows: np.ndarray  # Those with the phrase and the label.
+    precision: float
+    # The share of exceptions, over that of other labels among all the texts.
+    exceptions: float
+
+
+def find_leaks(
+    texts: EncodedTexts, labelling: Labelling, model: Classifier
+) -> list[dict[str, Any]]:
+    """`model` is a linear one, whose vocabulary encoded the texts."""
+    known = [[label for label in row if label in model.card.label_counts] for row in labelling]
+    truth = MultiLabelBinarizer(classes=model.labels, sparse_output=True).fit_transform(known)
+    label_rows = np.ravel(truth.sum(axis=0))
+    explained: dict[int, set[int]] = {}
+    leaks = []
+    for suspect in _suspects(texts, sparse.csc_array(truth)):
+        covered = explained.setdefault(suspect.label, set())
+        if len(covered.intersection(suspect.rows.tolist())) > len(suspect.rows) / 2:
+            continue  # A part of a phrase that is already named, or a longer form of it.
+        if _is_leak(suspect, texts, model, label_rows[suspect.label] / len(texts)):
+            covered.update(suspect.rows.tolist())
+            leaks.append(
+                {
+                    "words": " ".join(_words(suspect.ids, model)),
+                    "label": model.labels[suspect.label],
+                    "rows": len(suspect.rows),
+                    "share_of_label": len(suspect.rows) / label_rows[suspect.label],
+                    "precision": suspect.precision,
+                }
+            )
+    return leaks
+
+
+def _suspects(texts: EncodedTexts, truth: sparse.csc_array) -> Iterator[_Suspect]:
+    """The commonest come first, and of those that are as common the longest."""
+    everything = np.arange(len(texts))
+    tfidf = fit_tfidf(texts, everything, _MOST_PHRASES)
+    holds = sparse.csc_array(to_matrix(tfidf, texts, everything) > 0, dtype=np.float32)
+    hits = sparse.coo_array(holds.T @ truth)
+    phrases, labels = hits.coords
+    label_rows, keys = truth.sum(axis=0)[labels], tfidf.keys.numpy()[phrases]
+    precision = hits.data / holds.sum(axis=0)[phrases]
+    # Counting one exception more asks for more rows where the label is the usual one anyway.
+    wary = 1 - hits.data / (holds.sum(axis=0)[phrases] + 0.2)
+    exceptions = wary / np.maximum(1 - label_rows / len(texts), 1e-9)
+    is_common = hits.data >= np.maximum(_FEWEST_ROWS, _LEAST_SHARE_OF_LABEL * label_rows)
+    found = np.flatnonzero(is_common & (exceptions <= _MOST_EXCEPTIONS_AT_AN_END))
+    for at in found[np.lexsort((-keys[found], -hits.data[found]))][:_MOST_TRIED]:
+        rows = np.intersect1d(holds[:, [phrases[at]]].indices, truth[:, [labels[at]]].indices)
+        ids = _ids_of(int(keys[at]))
+        if min(ids) >= FIRST_WORD:
+            yield _Suspect(ids, int(labels[at]), rows, float(precision[at]), exceptions[at])
+
+
+def _is_leak(suspect: _Suspect, texts: EncodedTexts, model: Classifier, share: float) -> bool:
+    whole, without, at_start, at_end = [], [], [], []
+    for row in np.random.default_rng(0).permutation(suspect.rows)[:_TEXTS_TRIED]:
+        ids = texts.pad(torch.tensor([row]), int(texts.lengths[row]))[0].numpy()
+        windows = np.lib.stride_tricks.sliding_window_view(ids, len(suspect.ids))
+        starts = np.flatnonzero((windows == suspect.ids).all(axis=1))
+        places = (starts[:, None] + np.arange(len(suspect.ids))).ravel()
+        whole.append(_words(ids.tolist(), model))
+        without.append(_words(np.delete(ids, places).tolist(), model))
+        at_start.append(starts[0])
+        at_end.append(len(windows) - 1 - starts[-1])
+    is_at_an_end = any(map(_is_fixed_and_near, (at_start, at_end)))
+    if suspect.exceptions > _MOST_EXCEPTIONS and not is_at_an_end:
+        return False
+    before, after = (model.score([], each)[:, suspect.label].mean() for each in (whole, without))
+    return before - after >= _LEAST_RELIANCE * (before - share)
+
+
+def _is_fixed_and_near(distances: Sequence[int]) -> bool:
+    counts = np.bincount(distances)[:_TOKENS_AT_AN_END]
+    return counts.max() >= 0.9 * len(distances)
+
+
+def _ids_of(key: int) -> list[int]:
+    return [*_ids_of(key // ID_LIMIT), key % ID_LIMIT] if key else []
+
+
+def _words(ids: Sequence[int], model: Classifier) -> list[str]:
+    """An empty string is no word of any vocabulary."""
+    return [model.vocabulary.words[each - FIRST_WORD] if each >= FIRST_WORD else "" for each in ids]

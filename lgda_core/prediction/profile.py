@@ -1,0 +1,36 @@
+"""What the validation rows were like, for telling later texts from them. It holds no text."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from lgda_core.text.vocabulary import UNKNOWN, Vocabulary
+
+_PERCENTILES = (np.arange(100) + 0.5) / 100
+
+
+@dataclass(frozen=True)
+class TextProfile:
+    rows: int
+    unknown_share: float
+    # A hundred evenly spread quantiles each.
+    lengths: list[float]
+    confidences: list[float]
+
+    @classmethod
+    def of(cls, tokens: Iterable[pa.Array], vocabulary: Vocabulary, confidence: np.ndarray) -> Self:
+        unknown, pieces = 0, []
+        for piece in tokens:
+            ids, lengths = vocabulary.encode_column(piece)
+            unknown += int((ids == UNKNOWN).sum())
+            pieces.append(lengths)
+        lengths = np.concatenate(pieces)
+        share = unknown / max(1, int(lengths.sum()))
+        return cls(len(lengths), share, _quantiles(lengths), _quantiles(confidence))
+
+
+def _quantiles(values: np.ndarray) -> list[float]:
+    return np.quantile(values.astype(float), _PERCENTILES, method="nearest").round(4).tolist()

@@ -1,0 +1,1 @@
+"""Self-contained pages for people. They hold no script, and load nothing."""

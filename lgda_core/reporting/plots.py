@@ -1,0 +1,72 @@
+"""The report's plots, as addresses that hold an SVG. They are narrow enough for a phone."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from lgda_core.evaluation.reliability import reliability
+
+_BLUE, _ORANGE = "#2172c7", "#d96c0c"
+_POINTS = 200
+
+
+def plot_losses(checks: Sequence[Mapping[str, Any]], kept: float) -> str:
+    axes, epochs = _axes("Epoch", "Loss"), [check["epoch"] for check in checks]
+    for key, name, colour in (
+        ("training_loss", "Training", _ORANGE),
+        ("loss", "Validation", _BLUE),
+    ):
+        axes.plot(epochs, [check[key] for check in checks], ".-", color=colour, label=name)
+    axes.axvline(kept, color="grey", linestyle=":", label="Weights kept")
+    axes.legend(frameon=False)
+    return _address(axes)
+
+
+def plot_reliability(confidence: np.ndarray, is_right: np.ndarray) -> str:
+    axes, bins = (
+        _axes("Stated confidence", "Share that is right"),
+        reliability(confidence, is_right),
+    )
+    axes.plot([0, 1], [0, 1], "--", color="grey", label="Perfect")
+    scatter = 1.96 * np.sqrt(bins["stated"] * (1 - bins["stated"]) / bins["cases"])
+    axes.errorbar(bins["stated"], bins["observed"], scatter, fmt="o", color=_BLUE, label="Model")
+    axes.set_ylim(-0.03, 1.03)
+    axes.legend(frameon=False, loc="lower right")
+    return _address(_in_percent(axes))
+
+
+def plot_acceptance(confidence: np.ndarray, is_right: np.ndarray) -> str:
+    axes = _axes("Texts accepted, the surest first", "Share that is right")
+    right_so_far = is_right[np.argsort(-confidence, kind="stable")].cumsum()
+    taken = np.unique(np.ceil(np.linspace(0.02, 1, _POINTS) * len(is_right)).astype(int))
+    axes.plot(taken / len(is_right), right_so_far[taken - 1] / taken, color=_BLUE)
+    axes.set_ylim(min(axes.get_ylim()[0], 0.88), 1.005)
+    axes.grid(axis="y", alpha=0.3)
+    return _address(_in_percent(axes))
+
+
+def _axes(across: str, up: str) -> Axes:
+    figure = Figure(figsize=(4.2, 3.1))
+    axes = figure.add_axes((0.18, 0.15, 0.76, 0.82), xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    return axes
+
+
+def _in_percent(axes: Axes) -> Axes:
+    axes.set_xlim(0, 1.02)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return axes
+
+
+def _address(axes: Axes) -> str:
+    file, figure = io.BytesIO(), axes.get_figure(root=True)
+    assert figure
+    figure.savefig(file, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()

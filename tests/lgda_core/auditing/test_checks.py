@@ -1,0 +1,109 @@
+import random
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import torch
+
+from lgda_core.auditing.doubts import doubt_labels, worth_of_labelling
+from lgda_core.auditing.drift import measure_drift
+from lgda_core.auditing.folds import out_of_fold
+from lgda_core.auditing.leaks import find_leaks
+from lgda_core.auditing.near_duplicates import find_near_duplicates
+from lgda_core.prediction.classifier import Classifier
+from lgda_core.training.examples import EncodedTexts
+from tests.corpus import MARKS, planted_rows
+from tests.training_data import train_in
+
+CPU = torch.device("cpu")
+
+
+def linear_on(rows, folder):
+    train_in(folder, "linear", CPU, rows=rows)
+    return Classifier(folder / "model", "cpu")
+
+
+def noisy_rows(count, seed=0):
+    """A third of the marks belong to another label, as in real data."""
+    generator, rows = random.Random(seed), planted_rows(count, seed)
+    return [
+        row | {"label": generator.choice(list(MARKS))} if generator.random() < 0.5 else row
+        for row in rows
+    ]
+
+
+def test_doubt_equals_values_worked_by_hand():
+    chances = np.array([[0.1, 0.2, 0.7]])
+
+    def advice(labels, given, task):
+        (each,) = doubt_labels(chances, [given], labels, task)
+        return pytest.approx(each["doubt"]), each["suggested"]
+
+    assert advice("abc", ["a"], "single") == ((1 + 0.7 - 0.1) / 2, ["c"])
+    assert advice("135", ["1"], "single") == (0.2 * 2 / 4 + 0.7 * 4 / 4, ["5"])
+    assert advice("abc", ["b"], "multi") == (0.8, ["c"])
+    assert advice("abc", ["c"], "multi") == (0.3, ["c"])
+    assert worth_of_labelling(chances, "single") == pytest.approx([0.5])
+    assert worth_of_labelling(chances, "multi") == pytest.approx([0.6])
+
+
+def test_no_row_is_scored_by_a_model_that_saw_it_or_its_copy():
+    """Each text is a word of its own, four times over, so only memory could know its label."""
+    keys = np.repeat(np.arange(100), 4)
+    labelling = [[label] for label in np.random.default_rng(0).choice(["a", "b"], 100)[keys]]
+    texts = EncodedTexts.from_lists([[key + 2] for key in keys], CPU)
+    rows, chances = map(
+        np.concatenate, zip(*out_of_fold(texts, labelling, "single", keys), strict=True)
+    )
+    assert sorted(rows) == list(range(400))
+    assert chances.max() < 0.8
+
+
+def test_near_duplicates_are_named_only_across_splits(tmp_path):
+    generator = random.Random(0)
+    texts = [[f"w{generator.randrange(300)}" for _ in range(30)] for _ in range(200)]
+    fates = ["train"] * 200
+    for source, fate in ((3, "test"), (4, "train"), (5, "too long")):
+        texts.append([*texts[source][:15], "changed", *texts[source][16:]])
+        fates.append(fate)
+    texts += [[], ["thank", "you"], ["thank", "you"], texts[6][:15] + texts[7][:15], []]
+    fates += ["test", "train", "test", "test", "test"]
+    pq.write_table(pa.table({"tokens": texts}), tmp_path / "tokens.parquet")
+    found = find_near_duplicates(tmp_path / "tokens.parquet", np.array(fates))
+    assert found.rows() == [(200, 3, pytest.approx(28 / 32))]
+
+
+@pytest.mark.parametrize("is_planted", [True, False])
+def test_a_title_that_names_the_label_is_a_leak_and_a_telling_word_is_not(tmp_path, is_planted):
+    rows = noisy_rows(900)
+    for row in rows[::4] if is_planted else []:
+        row["text"] = ("five stars " if row["label"] == "5" else "") + row["text"]
+    model = linear_on(rows, tmp_path)
+    ids = [model.vocabulary.encode(row["text"].split()) for row in rows]
+    leaks = find_leaks(EncodedTexts.from_lists(ids, CPU), [[row["label"]] for row in rows], model)
+    titled = sum(row["text"].startswith("five") for row in rows)
+    expected = [("five stars", "5", titled, 1.0)] if is_planted else []
+    keys = ("words", "label", "rows", "precision")
+    assert [tuple(leak[key] for key in keys) for leak in leaks] == expected
+
+
+def test_each_kind_of_drift_raises_its_own_alarm(tmp_path):
+    model = linear_on(planted_rows(2_100), tmp_path)
+
+    def alarms(rows):
+        drift = measure_drift(
+            model,
+            np.arange(len(rows)),
+            lambda numbers: [rows[number]["text"] for number in numbers],
+            [[row["label"]] for row in rows],
+            model.card.label_counts,
+        )
+        return {name for name, each in drift.items() if isinstance(each, dict) and each["alarm"]}
+
+    fresh = planted_rows(600, seed=1)
+    assert alarms(fresh) == alarms(fresh[:30]) == set()
+    assert alarms([row | {"label": "1"} for row in fresh]) == {"label_shares"}
+    assert "length" in alarms([row | {"text": f"{row['text']} " * 3} for row in fresh])
+    other_words = {"1": ["dire"], "3": ["middling"], "5": ["stellar"]}
+    assert alarms(planted_rows(600, 2, other_words)) == {"new_words", "confidence"}
