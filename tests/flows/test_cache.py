@@ -43,7 +43,7 @@ def test_a_copied_file_reruns_nothing_and_prefect_shows_cached(run, first_run):
         states = {
             task.name: task.state.name for task in client.read_task_runs(flow_run_filter=this_run)
         }
-    assert states == dict.fromkeys(facts["stages"], "Cached")
+    assert states == dict.fromkeys([*facts["stages"], "report"], "Cached")
 
 
 def test_the_same_rows_in_another_format_or_a_frame_are_only_read_again(run, workspace):

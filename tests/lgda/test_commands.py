@@ -148,5 +148,5 @@ def test_ui_shows_a_run_made_while_it_is_up_and_leaves_no_process(first_run, wor
     assert ui.returncode == 0
     assert set(listening) == {"127.0.0.1"}
     assert picture.content.startswith(b"\x89PNG")
-    assert [task["state_name"] for task in tasks] == ["Cached"] * 7
+    assert [task["state_name"] for task in tasks] == ["Cached"] * 8
     wait_for(lambda: not any(map(is_alive, servers)))
