@@ -18,7 +18,11 @@ from lgda_core.comparison.tables import render
 # The paper's descriptions, since two of its claims are about them.
 ONE_LABEL = {"describe.source": "mined", "describe.method": "ilf", "train.patience": 2}
 MANY_LABELS = {"train.epochs": 8, "train.max_tokens": 100, "train.learning_rate": 0.004}
+# For comparisons of many runs. A higher rate makes up for some of the missing epochs.
+ONE_LABEL_BRIEF = ONE_LABEL | {"train.epochs": 5, "train.learning_rate": 0.004}
+MANY_LABELS_BRIEF = MANY_LABELS | {"train.epochs": 5, "train.max_tokens": 64}
 ABSTRACTS = {"train.epochs": 4, "train.max_tokens": 200, "train.learning_rate": 0.004}
+WORDS = [10, 30, 50, 70, 90]
 
 
 @dataclass(frozen=True)
@@ -34,12 +38,12 @@ class Comparison:
 COMPARISONS = {
     "lgda-baselines": Comparison("clothing", 0.5, "linear,baselines", ONE_LABEL),
     "msapa-baselines": Comparison("reuters", 1, "linear,baselines", MANY_LABELS),
-    "lgda-ablations": Comparison("clothing", 0.5, "ablations", ONE_LABEL, seeds=3),
-    "msapa-ablations": Comparison("reuters", 1, "ablations", MANY_LABELS, seeds=3),
-    "k": Comparison("clothing", 0.5, "lgda", ONE_LABEL, sweep={"describe.k": [10, 30, 50, 70, 90]}),
+    "lgda-ablations": Comparison("clothing", 0.25, "ablations", ONE_LABEL_BRIEF, seeds=3),
+    "msapa-ablations": Comparison("reuters", 1, "ablations", MANY_LABELS_BRIEF, seeds=3),
+    "k": Comparison("clothing", 0.25, "lgda", ONE_LABEL_BRIEF, sweep={"describe.k": WORDS}),
     "dual-view-quarter": Comparison("clothing", 0.25, "lgda,dual-view", ONE_LABEL),
     "dual-view-all": Comparison("clothing", 1, "lgda,dual-view", ONE_LABEL),
-    "arxiv": Comparison("arxiv", 0.25, "linear,msapa,lsan,attentionxml", ABSTRACTS),
+    "arxiv": Comparison("arxiv", 0.125, "linear,msapa,lsan,attentionxml", ABSTRACTS),
 }
 
 

@@ -54,7 +54,8 @@ class Bench:
         config, log = self._path(job, "toml"), self._path(job, "log")
         write_config(config, self._fixed | job.choices)
         command = [sys.executable, "-P", "-m", "lgda.tasks.tethered", "lgda", "run", "--json"]
-        settings = {"OMP_NUM_THREADS": str(self._threads), "PREFECT_API_URL": users_prefect_url()}
+        threads = os.environ.get("OMP_NUM_THREADS", self._threads)
+        settings = {"OMP_NUM_THREADS": threads, "PREFECT_API_URL": users_prefect_url()}
         with (
             log.open("w") as errors,
             subprocess.Popen(

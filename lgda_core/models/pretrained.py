@@ -74,12 +74,13 @@ class PretrainedEmbedding(nn.Module):
     def forward(self, ids: Tensor, scales: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """Give the texts' states (batch, tokens, dim) and the labels' vectors (labels, dim).
 
-        An explanation `scales` the pieces' vectors before the transformer reads them.
+        With `scales`, an explanation fades the pieces of one text in from its closing mark. From
+        zero would show nothing, since some encoders begin by normalising each vector.
         """
         look_up, pieces = self.transformer.get_input_embeddings(), self._unshift(ids)
         text = {"input_ids": pieces}
         if scales is not None:
-            text = {"inputs_embeds": look_up(pieces) * scales}
+            text = {"inputs_embeds": torch.lerp(look_up(pieces[:, -1:]), look_up(pieces), scales)}
         output = self.transformer(**text, attention_mask=(ids != PADDING).long())
         words = look_up(self._unshift(self.description_ids))
         return output.last_hidden_state, (words * self.description_weights).sum(dim=1)

@@ -43,7 +43,8 @@ def test_a_copied_file_reruns_nothing_and_prefect_shows_cached(run, first_run):
         states = {
             task.name: task.state.name for task in client.read_task_runs(flow_run_filter=this_run)
         }
-    assert states == dict.fromkeys([*facts["stages"], "report"], "Cached")
+    assert states.pop("report") == "Completed"  # Its title is the file's name.
+    assert states == dict.fromkeys(facts["stages"], "Cached")
 
 
 def test_the_same_rows_in_another_format_or_a_frame_are_only_read_again(run, workspace):

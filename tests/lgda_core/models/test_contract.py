@@ -54,9 +54,9 @@ def test_it_learns_the_words_that_decide_its_labels(trained):
 
 def test_it_explains_a_label_by_the_words_that_decide_it(trained):
     classifier = trained[1]
-    label, marks = ("5", "superb lovely") if classifier.task == "single" else ("fit", "tight loose")
-    words = classifier.explain(f"the box was {marks} after a day", label=label)["words"]
-    assert sum(word["weight"] for word in words if word["word"] in marks.split()) > 0
+    label, mark = ("5", "superb") if classifier.task == "single" else ("fit", "tight")
+    words = classifier.explain(f"the box was {mark}", label=label)["words"]
+    assert max(words, key=lambda word: word["weight"])["word"] == mark
     assert classifier.explain("")["words"] == []
 
 
