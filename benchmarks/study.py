@@ -43,6 +43,8 @@ COMPARISONS = {
     "k": Comparison("clothing", 0.25, "lgda", ONE_LABEL_BRIEF, sweep={"describe.k": WORDS}),
     "dual-view-quarter": Comparison("clothing", 0.25, "lgda,dual-view", ONE_LABEL),
     "dual-view-all": Comparison("clothing", 1, "lgda,dual-view", ONE_LABEL),
+    # At the Transformer's own, lower rate, which the ablations' common one overrules.
+    "transformer": Comparison("clothing", 0.25, "lgda,lgda-transformer", ONE_LABEL),
     "arxiv": Comparison("arxiv", 0.125, "linear,msapa,lsan,attentionxml", ABSTRACTS),
 }
 

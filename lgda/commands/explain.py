@@ -11,7 +11,15 @@ from lgda import api
 from lgda.commands.options import device_option, json_option, workspace_option
 from lgda_core.errors import InputError
 from lgda_core.explanation.methods import METHODS
-from lgda_core.explanation.shading import AGAINST, FOR, Explanation, Word, pieces, strongest
+from lgda_core.explanation.shading import (
+    AGAINST,
+    FOR,
+    Explanation,
+    Word,
+    as_listed,
+    pieces,
+    strongest,
+)
 
 _WHITE = 255
 
@@ -77,7 +85,7 @@ def _lines(explanation: Explanation) -> Iterator[str]:
 
 
 def _weighed(word: Word) -> str:
-    return f"{word['word']} {word['weight']:+.2f}"
+    return f"{as_listed(word)} {word['weight']:+.2f}"
 
 
 def _shade(piece: str, strength: float) -> str:

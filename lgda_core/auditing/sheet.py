@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from lgda_core.auditing.doubts import worth_of_labelling
 from lgda_core.errors import InputError
-from lgda_core.explanation.shading import strongest
+from lgda_core.explanation.shading import as_listed, strongest
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.reading import audit_columns
 from lgda_core.reading.labels import label_cell, separator_of
@@ -143,7 +143,7 @@ class Sheet:
         if disputed not in self._model.labels:
             return ""
         words = strongest(self._model.explain(text, label=disputed)["words"], 1, count=4)
-        return f" For {disputed}: {', '.join(each['word'] for each in words)}." if words else ""
+        return f" For {disputed}: {', '.join(map(as_listed, words))}." if words else ""
 
     def _spelling(self) -> Callable[[list[str]], str]:
         """As the data writes its labels, so that a suggestion can be pasted over one."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lgda_core.explanation.shading import strongest
+from lgda_core.explanation.shading import as_listed, strongest
 from lgda_core.prediction.classifier import Classifier
 
 _WORD = pa.struct(
@@ -21,7 +21,7 @@ def add_evidence(model: Classifier, table: pa.Table, texts: Sequence[str]) -> pa
     evidence = []
     for explanation in map(model.explain, texts):
         for column, sign in ((speaking_for, 1), (against, -1)):
-            column.append(", ".join(each["word"] for each in strongest(explanation["words"], sign)))
+            column.append(", ".join(map(as_listed, strongest(explanation["words"], sign))))
         evidence.append(list(map(_shortened, explanation["labels"])))
     table = table.append_column("words_for", pa.array(speaking_for, pa.string()))
     table = table.append_column("words_against", pa.array(against, pa.string()))

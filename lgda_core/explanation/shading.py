@@ -1,5 +1,6 @@
 """A text with its words shaded by their weights, for a page or a notebook."""
 
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
 from typing import Any, TypedDict
@@ -62,3 +63,10 @@ def strongest(words: Sequence[Word], sign: int, count: int = 5) -> list[Word]:
         if sign * word["weight"] > 0:
             found.setdefault(word["word"].casefold(), word)
     return list(found.values())[:count]
+
+
+def as_listed(word: Word) -> str:
+    """Punctuation is quoted, or it would read as the list's own."""
+    typed = word["word"]
+    is_punctuation = all(unicodedata.category(each).startswith("P") for each in typed)
+    return f"“{typed}”" if is_punctuation else typed

@@ -10,6 +10,7 @@ from lgda_core.errors import InputError
 from lgda_core.explanation.attention import attention_views
 from lgda_core.explanation.gradients import weigh_by_gradients
 from lgda_core.explanation.question import Question
+from lgda_core.explanation.shading import as_listed
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.reporting.case_study import case_study
 from tests.training_data import train_in
@@ -119,3 +120,8 @@ def test_what_a_model_cannot_do_is_refused_by_name(trained):
         trained("linear").explain("a", label="2")
     with pytest.raises(InputError, match="no attention"):
         trained("linear").explain("a", method="attention")
+
+
+def test_punctuation_is_quoted_in_a_list_of_words():
+    listed = [as_listed({"word": word}) for word in (",", "...", "。", "n't", "😡", "好")]
+    assert listed == ["“,”", "“...”", "“。”", "n't", "😡", "好"]
