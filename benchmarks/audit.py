@@ -60,7 +60,8 @@ def with_planted_faults(rows: pl.DataFrame, seed: int) -> pl.DataFrame:
         words[generator.integers(len(words))] = "really"
         copies.append(row | {"text": " ".join(words), "split": "test"})
     rows = pl.concat([rows, pl.DataFrame(copies, schema=rows.schema)])
-    titled = pl.concat_str(pl.col("label").replace_strict(TITLES), "text", separator="\n")
+    title = pl.col("label").cast(str).replace_strict(TITLES)
+    titled = pl.concat_str(title, "text", separator="\n")
     is_titled = pl.Series(generator.random(len(rows)) < TITLED_SHARE)
     return rows.with_columns(text=pl.when(is_titled).then(titled).otherwise("text"))
 
