@@ -57,6 +57,8 @@ def test_a_cell_of_the_matrix_opens_its_texts_and_markup_stays_text(run):
     counts = confusion_matrix(answers["truth"], answers["prediction"])
 
     def open_cell(page):
+        description = page.locator("td.words").first.bounding_box()
+        assert description["x"] + description["width"] <= PHONE
         cells = page.locator(".matrix td")
         shown = [int(text or 0) for text in cells.all_inner_texts()]
         cells.nth(1).locator("button").click()
