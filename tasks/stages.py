@@ -45,7 +45,7 @@ VERSIONS = {
     "report": 1,
     # Of an audit.
     "folds": 1,
-    "findings": 1,
+    "findings": 2,
     # The parts of train. Raise its version with theirs.
     "linear": 1,
     "network": 2,

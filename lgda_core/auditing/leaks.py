@@ -24,6 +24,8 @@ _FEWEST_ROWS, _LEAST_SHARE_OF_LABEL = 20, 0.03
 # Of the texts with the phrase, this share may have other labels; more, if it opens or ends them.
 _MOST_EXCEPTIONS, _MOST_EXCEPTIONS_AT_AN_END = 0.01, 0.08
 _TOKENS_AT_AN_END = 4
+# A phrase with no more than this share of exceptions is a telling one.
+_MOST_EXCEPTIONS_OF_TELLING = 0.35
 # The share of the model's lead over guessing that deleting the phrase must cost.
 _LEAST_RELIANCE = 0.25
 
@@ -36,6 +38,8 @@ class _Suspect:
     precision: float
     # The share of exceptions, over that of other labels among all the texts.
     exceptions: float
+    # Of the many phrases around a telling word, as "soft wheat" is, some are never wrong by luck.
+    has_telling_part: bool
 
 
 def find_leaks(
@@ -79,11 +83,16 @@ def _suspects(texts: EncodedTexts, truth: sparse.csc_array) -> Iterator[_Suspect
     exceptions = wary / np.maximum(1 - label_rows / len(texts), 1e-9)
     is_common = hits.data >= np.maximum(_FEWEST_ROWS, _LEAST_SHARE_OF_LABEL * label_rows)
     found = np.flatnonzero(is_common & (exceptions <= _MOST_EXCEPTIONS_AT_AN_END))
+    is_telling = is_common & (exceptions <= _MOST_EXCEPTIONS_OF_TELLING)
+    telling_rows = {(keys[at], labels[at]): hits.data[at] for at in np.flatnonzero(is_telling)}
     for at in found[np.lexsort((-keys[found], -hits.data[found]))][:_MOST_TRIED]:
         rows = np.intersect1d(holds[:, [phrases[at]]].indices, truth[:, [labels[at]]].indices)
-        ids = _ids_of(int(keys[at]))
+        ids, label = _ids_of(int(keys[at])), int(labels[at])
+        has_telling_part = any(
+            telling_rows.get((part, label), 0) >= 2 * len(rows) for part in _keys_of_parts(ids)
+        )
         if min(ids) >= FIRST_WORD:
-            yield _Suspect(ids, int(labels[at]), rows, float(precision[at]), exceptions[at])
+            yield _Suspect(ids, label, rows, float(precision[at]), exceptions[at], has_telling_part)
 
 
 def _is_leak(suspect: _Suspect, texts: EncodedTexts, model: Classifier, share: float) -> bool:
@@ -98,7 +107,7 @@ def _is_leak(suspect: _Suspect, texts: EncodedTexts, model: Classifier, share: f
         at_start.append(starts[0])
         at_end.append(len(windows) - 1 - starts[-1])
     is_at_an_end = any(map(_is_fixed_and_near, (at_start, at_end)))
-    if suspect.exceptions > _MOST_EXCEPTIONS and not is_at_an_end:
+    if not is_at_an_end and (suspect.exceptions > _MOST_EXCEPTIONS or suspect.has_telling_part):
         return False
     before, after = (model.score([], each)[:, suspect.label].mean() for each in (whole, without))
     return before - after >= _LEAST_RELIANCE * (before - share)
@@ -111,6 +120,14 @@ def _is_fixed_and_near(distances: Sequence[int]) -> bool:
 
 def _ids_of(key: int) -> list[int]:
     return [*_ids_of(key // ID_LIMIT), key % ID_LIMIT] if key else []
+
+
+def _keys_of_parts(ids: Sequence[int]) -> Iterator[int]:
+    for start in range(len(ids)):
+        key = 0
+        for each in ids[start:]:
+            key = key * ID_LIMIT + each
+            yield key
 
 
 def _words(ids: Sequence[int], model: Classifier) -> list[str]:

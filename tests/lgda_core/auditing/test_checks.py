@@ -88,6 +88,25 @@ def test_a_title_that_names_the_label_is_a_leak_and_a_telling_word_is_not(tmp_pa
     assert [tuple(leak[key] for key in keys) for leak in leaks] == expected
 
 
+@pytest.mark.parametrize(("has_topic_word", "expected"), [(True, []), (False, ["soft wheat"])])
+def test_a_lucky_phrase_around_a_topic_word_is_no_leak(tmp_path, has_topic_word, expected):
+    generator, rows = random.Random(0), []
+    kinds = [("soft wheat", "grain", 40), ("", "grain", 60), ("", "other", 600)]
+    if has_topic_word:
+        kinds += [("wheat", "grain", 180), ("wheat", "other", 20), ("soft", "other", 40)]
+    for phrase, label, count in kinds:
+        for _ in range(count):
+            words = [f"w{generator.randrange(100)}" for _ in range(20)]
+            words.insert(generator.randrange(20), phrase)
+            split = generator.choices(["train", "validation"], [4, 1])[0]
+            rows.append({"text": " ".join(words), "label": label, "split": split})
+    generator.shuffle(rows)
+    model = linear_on(rows, tmp_path)
+    ids = [model.vocabulary.encode(row["text"].split()) for row in rows]
+    leaks = find_leaks(EncodedTexts.from_lists(ids, CPU), [[row["label"]] for row in rows], model)
+    assert [leak["words"] for leak in leaks] == expected
+
+
 def test_each_kind_of_drift_raises_its_own_alarm(tmp_path):
     model = linear_on(planted_rows(2_100), tmp_path)
 
