@@ -7,6 +7,7 @@ from pathlib import Path
 
 from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from lgda_core.comparison.tables import Row
 from lgda_core.evaluation.pictures import save_figure, user_text_style
@@ -22,7 +23,7 @@ _PANELS_ACROSS = 3
 def draw_plots(rows: Sequence[Row], metric: str, out: Path) -> None:
     roles = [PRESETS[row["model"]].role if row["model"] in PRESETS else None for row in rows]
     with rc_context(user_text_style()):
-        save_figure(_score_against_cost(rows, metric), out / "cost.png")
+        save_figure(score_against_cost(rows, metric), out / "cost.png")
         for setting in rows[0]["settings"]:
             save_figure(_sweep(rows, metric, setting), out / f"sweep-{setting}.png")
         if "ablation" in roles:
@@ -31,11 +32,15 @@ def draw_plots(rows: Sequence[Row], metric: str, out: Path) -> None:
             save_figure(_ablations(family), out / "ablations.png")
 
 
-def _score_against_cost(rows: Sequence[Row], metric: str) -> Figure:
+def score_against_cost(rows: Sequence[Row], metric: str) -> Figure:
     figure = Figure(figsize=(11, max(4.5, 1 + 0.22 * len(rows))), layout="constrained")
     panels = figure.subplots(1, len(_COSTS), sharey=True)
     for axes, (cost, caption) in zip(panels, _COSTS.items(), strict=True):
         axes.set(xlabel=caption, xscale="log")
+        # A log axis's own labels are mathtext, which is off so that users' text stays text.
+        axes.xaxis.set_major_formatter("{x:,g}")
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         for number, row in enumerate(rows):
             style = {"color": colormaps["tab10"](number % 10), "marker": _MARKERS[number // 10 % 5]}
             axes.errorbar(row["cost"][cost], *_point(row, metric), label=row["variant"], **style)

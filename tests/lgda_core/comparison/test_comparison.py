@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from lgda_core.comparison.jobs import Job, check_comparison, parse_sweeps, plan_jobs
-from lgda_core.comparison.plots import draw_plots
+from lgda_core.comparison.plots import draw_plots, score_against_cost
 from lgda_core.comparison.rows import Result, paired_p, summarise
 from lgda_core.comparison.tables import render
 from lgda_core.errors import InputError
@@ -68,3 +68,13 @@ def test_a_swept_value_stays_text_in_each_table_and_plot(tmp_path):
     assert r"\_\$\textbackslash{}x\$" in render(rows, "macro_f1", "latex_booktabs")
     draw_plots(rows, "macro_f1", tmp_path)
     assert {path.stem for path in tmp_path.iterdir()} == {"cost", "sweep-file", "ablations"}
+
+
+def test_costs_are_marked_in_plain_numbers():
+    (row,) = summarise([result("lgda", 0, 0.5)], "macro_f1")
+    rows = [row | {"cost": COST | {"training_seconds": seconds}} for seconds in (25, 1_100)]
+    figure = score_against_cost(rows, "macro_f1")
+    figure.draw_without_rendering()
+    marks = {label.get_text() for label in figure.axes[0].get_xticklabels(which="both")}
+    assert {"30", "100", "300", "1,000"} <= marks
+    assert not any("$" in mark for mark in marks)
