@@ -81,7 +81,7 @@ def test_an_aim_that_is_clearly_better_overrules_the_loss():
     labelling = [["abc"[row % 3]] for row in range(3_000)]
     judge = Judge.of(labelling, labelling, "single", "accuracy")
     mostly_right = np.concatenate([np.roll(judge.truth[:300], 1, axis=1), judge.truth[300:]])
-    faint = np.concatenate([0.01 * judge.truth[:-30], -100.0 * judge.truth[-30:]])
+    faint = np.concatenate([0.5 * judge.truth[:-30], -20.0 * judge.truth[-30:]])
     choice = choose({"linear": faint, "network": 4.0 * mostly_right}, judge, tuned=False)
     assert "network" in min(choice.candidates, key=lambda each: each.loss).parts
     assert choice.chosen.parts == ["linear"]
