@@ -68,6 +68,9 @@ class Trainer:
         self.resumed_at = self.record.steps
         self._saved_at = time.monotonic()
         self._steps_in_epoch = math.ceil(len(texts) / settings.batch_size)
+        # Progress and checkpoints come between stretches, and such a step can take a minute.
+        is_slow = network.is_pretrained and texts.device.type == "cpu"
+        self._steps_in_stretch = 1 if is_slow else _STEPS_IN_STRETCH
         tokens = int(texts.lengths.sum())
         self._epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=4 * 10**7, fewest=3)
         self.rate_setting = f"{'encoder' if network.is_pretrained else 'train'}.learning_rate"
@@ -92,8 +95,9 @@ class Trainer:
                 while (start := record.steps - epoch * len(batches)) < end:
                     if record.should_stop(settings.patience):
                         return
-                    self.take_steps(batches[start : min(start + _STEPS_IN_STRETCH, end)])
-                    self._after_stretch(validate=start + _STEPS_IN_STRETCH >= end)
+                    stop = min(start + self._steps_in_stretch, end)
+                    self.take_steps(batches[start:stop])
+                    self._after_stretch(validate=stop == end)
                     progress(record.steps, epochs * len(batches), self._note(epoch))
 
     def take_steps(self, batches: list[np.ndarray]) -> None:
