@@ -61,7 +61,7 @@ def _summarise(facts: dict[str, Any], data: str, flags: dict[str, Any]) -> Itera
         score = format(trial["score"], metric_style(facts["metric"]))
         changes = " ".join(f"{name}={value}" for name, value in trial["settings"].items())
         yield f"{number:>5}  {score:>6} {mark:<5} {changes or 'no change'}"
-    yield "The best of many tries is partly luck. The test rows will tell what is left of its lead."
+    yield from verdict(facts["trials"], facts["best"])
     yield f"\nSettings:   {short_path(facts['settings'])}"
     yield f"MLflow run: {facts['run_id']}"
     command = [program_name(), "run", data, "--config", short_path(facts["settings"])]
@@ -69,3 +69,15 @@ def _summarise(facts: dict[str, Any], data: str, flags: dict[str, Any]) -> Itera
         if flags[name] != usual:
             command += [f"--{name}", flags[name]]
     yield f"\nNext\n  {shlex.join(command)}"
+
+
+def verdict(trials: list[dict[str, Any]], best: dict[str, Any]) -> Iterator[str]:
+    if best["score"] == trials[0]["score"]:
+        yield "No trial beat the settings that you started with."
+    else:
+        yield "The best of many tries is partly luck. The test rows will tell what is left of it."
+    if len(trials) > 1 and all(trial["score"] == best["score"] for trial in trials):
+        yield (
+            "All scored alike. That happens where auto keeps the linear model alone, as it may on "
+            "few rows. To tune a network alone, name it with --model."
+        )
