@@ -71,17 +71,19 @@ def test_an_altered_tokenizer_is_refused(trained, tmp_path):
         Classifier(copy)
 
 
-def test_fine_tuning_stopped_after_one_step_goes_on_to_the_same_weights(tmp_path, monkeypatch):
+@pytest.mark.parametrize("steps", [1, 6], ids=["within an epoch", "after a validation"])
+def test_stopped_fine_tuning_goes_on_to_the_same_weights(tmp_path, monkeypatch, steps):
     monkeypatch.setattr(trainer, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     changes = {"encoder.name": str(write_encoder(tmp_path / "encoder")), "encoder.epochs": 3}
     train_in(tmp_path / "whole", "lgda", CPU, changes)
 
     def interrupt(done, total, note):
-        raise KeyboardInterrupt
+        if done >= steps:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         train_in(tmp_path / "stopped", "lgda", CPU, changes, progress=interrupt)
-    assert train_in(tmp_path / "stopped", "lgda", CPU, changes)["resumed_at_step"] == 1
+    assert train_in(tmp_path / "stopped", "lgda", CPU, changes)["resumed_at_step"] == steps
     whole, stopped = (tmp_path / run / "model/weights.safetensors" for run in ("whole", "stopped"))
     assert whole.read_bytes() == stopped.read_bytes()
 
