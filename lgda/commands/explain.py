@@ -67,6 +67,8 @@ def explain(
 
         write_page(out, case_study(models, text, truth, label, method))
     click.echo(json.dumps(explanation) if as_json else "\n".join(_lines(explanation)))
+    if out and not as_json:
+        click.echo(f"\nWrote {out}")
 
 
 def _lines(explanation: Explanation) -> Iterator[str]:

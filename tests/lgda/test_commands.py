@@ -70,6 +70,14 @@ def test_predict_explains_with_offsets_into_the_cell_as_typed(first_run, tmp_pat
     assert typed[first["start"] : first["end"]] == row["words_for"].split(", ")[0] == "SUPERB"
 
 
+def test_explain_names_the_page_that_it_wrote_and_keeps_its_json_clean(first_run, tmp_path):
+    out = tmp_path / "case.html"
+    arguments = ["explain", first_run[1]["model"], "superb", "--out", str(out)]
+    assert CliRunner().invoke(cli, arguments).stdout.endswith(f"Wrote {out}\n")
+    assert "superb" in out.read_text()
+    assert json.loads(CliRunner().invoke(cli, [*arguments, "--json"]).stdout)["prediction"] == "5"
+
+
 def test_explain_shades_a_terminal_and_lets_no_text_steer_it(first_run, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
     arguments = ["explain", first_run[1]["model"], "- superb\x1b]0;title\x07"]
