@@ -72,6 +72,8 @@ def _summarise(facts: dict[str, Any]) -> Iterator[str]:
 
     yield "\n" + render(facts["rows"], facts["metric"], "simple")
     yield "\nScores are on the test rows, ± the deviation over seeds. p is against the best."
+    if any(row["seeds"] == 1 and row["p_value"] is not None for row in facts["rows"]):
+        yield "With one seed, p leaves out the luck of training, which can be as large as a lead."
     for failure in facts["failures"]:
         yield f"Failed: {failure['job']}: {failure['error']}"
     yield f"\nTables and plots: {short_path(str(Path(facts['files'][0]).parent))}"

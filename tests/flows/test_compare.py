@@ -47,6 +47,10 @@ def test_a_killed_comparison_goes_on_and_outlives_a_failure(
     assert parent.info.status == "FINISHED"
     assert {file.path for file in client.list_artifacts(facts["run_id"])} == set(files)
 
+    command.remove("--json")
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert "With one seed, p leaves out the luck of training" in printed
+
 
 def test_if_every_run_fails_the_cause_is_raised(first_run, workspace):
     with pytest.raises(lgda.InputError, match="is for many labels"):
