@@ -1,5 +1,6 @@
 PYTHON ?= python3
 DATA ?= sample
+EXTRA :=
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
@@ -35,16 +36,11 @@ lint: .venv/installed-dev
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
 	cd build/lint && ../../$(BIN)/lint-imports --config ../../pyproject.toml
 
-.venv/installed: pyproject.toml constraints.txt
+# One call of pip for the project and its extra, since each call resolves every dependency anew.
+.venv/installed-dev: EXTRA := [dev]
+.venv/installed-bench: EXTRA := [bench]
+.venv/installed .venv/installed-dev .venv/installed-bench: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@echo "Installing into .venv; the first time, this takes a few minutes."
-	$(PIP) --editable .
-	touch $@
-
-.venv/installed-dev: .venv/installed
-	$(PIP) --editable ".[dev]"
-	touch $@
-
-.venv/installed-bench: .venv/installed
-	$(PIP) --editable ".[bench]"
-	touch $@
+	$(PIP) --editable ".$(EXTRA)"
+	touch $@ .venv/installed

@@ -6,9 +6,11 @@ from pathlib import Path
 import polars as pl
 import psutil
 import pytest
+from click.testing import CliRunner
 from mlflow import MlflowClient
 
 import lgda
+from lgda.cli import cli
 from tests.corpus import QUICK_FLAGS, planted_rows, summarise
 from tests.processes import LGDA, is_alive, wait_for
 
@@ -47,8 +49,9 @@ def test_a_killed_comparison_goes_on_and_outlives_a_failure(
     assert parent.info.status == "FINISHED"
     assert {file.path for file in client.list_artifacts(facts["run_id"])} == set(files)
 
-    command.remove("--json")
-    printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    finished = ["compare", str(first_run[0] / "reviews.csv"), "--workspace", str(workspace)]
+    finished += ["--models", "linear,lgda-tfidf", "--seeds", "1", *QUICK_FLAGS]
+    printed = CliRunner().invoke(cli, finished, catch_exceptions=False).stdout
     assert "With one seed, p leaves out the luck of training" in printed
 
 
