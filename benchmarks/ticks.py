@@ -6,11 +6,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import Any
+from uuid import UUID
 
-import httpx
 import numpy as np
 import polars as pl
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, LogFilter
+from prefect.client.schemas.objects import FlowRun
 
 from benchmarks.measuring import corpora_parser, print_header, print_row
 
@@ -32,25 +34,26 @@ def exports(corpus: Path) -> dict[str, pl.DataFrame]:
     }
 
 
-def next_finished(api: httpx.Client, seen: set[str]) -> dict[str, Any]:
-    ended = {"flow_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}}}
+def next_finished(client: SyncPrefectClient, seen: set[UUID]) -> FlowRun:
+    ended = FlowRunFilter(state={"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}})
     while True:
-        for run in api.post("/flow_runs/filter", json=ended).json():
-            if run["id"] not in seen:
-                seen.add(run["id"])
+        for run in client.read_flow_runs(flow_run_filter=ended):
+            if run.id not in seen:
+                seen.add(run.id)
                 return run
         time.sleep(0.5)
 
 
-def describe(api: httpx.Client, run: dict[str, Any]) -> list[str]:
-    tasks = api.post("/task_runs/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
-    tasks.sort(key=lambda task: task["end_time"] or "")
-    ran = [task["name"] for task in tasks if task["state_name"] == "Completed"]
+def describe(client: SyncPrefectClient, run: FlowRun) -> list[str]:
+    tasks = client.read_task_runs(flow_run_filter=FlowRunFilter(id={"any_": [run.id]}))
+    completed = [task for task in tasks if task.state_name == "Completed"]
+    ran = [task.name for task in sorted(completed, key=lambda task: task.end_time)]
     time.sleep(3)  # Logs arrive in batches.
-    logs = api.post("/logs/filter", json={"logs": {"flow_run_id": {"any_": [run["id"]]}}}).json()
-    decisions = [log["message"] for log in logs if "romoted." in log["message"]]
+    logs = client.read_logs(LogFilter(flow_run_id={"any_": [run.id]}))
+    decisions = [log.message for log in logs if "romoted." in log.message]
     stages = ", ".join(name for name in ran if not name.startswith("attempt")) or "nothing"
-    return [run["state_name"], f"{run['total_run_time']:.0f}", stages, " ".join(decisions)]
+    seconds = run.total_run_time.total_seconds()
+    return [run.state_name, f"{seconds:.0f}", stages, " ".join(decisions)]
 
 
 def main() -> None:
@@ -69,13 +72,13 @@ def main() -> None:
                     if schedule.poll() is not None:
                         sys.exit(log.read_text())
                     time.sleep(0.5)
-                api, seen = httpx.Client(base_url=f"{found[1]}/api", timeout=60), set()
+                client, seen = SyncPrefectClient(f"{found[1]}/api"), set()
                 print_header("Tick", "State", "Seconds", "What ran", "Decision")
                 for number, (name, _) in enumerate(tables, start=1):
-                    run = next_finished(api, seen)
+                    run = next_finished(client, seen)
                     if number < len(tables):
                         tables[number][1].write_csv(data)
-                    print_row(name, *describe(api, run))
+                    print_row(name, *describe(client, run))
             finally:
                 schedule.terminate()
 

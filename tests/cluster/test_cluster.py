@@ -7,6 +7,8 @@ from pathlib import Path
 
 import httpx
 import pytest
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowFilter
 
 from lgda.tasks.servers import LOOPBACK, free_port
 from tests.corpus import QUICK, QUICK_FLAGS, planted_rows, write_rows
@@ -77,12 +79,11 @@ def test_a_retraining_outlives_the_worker_that_trains_it(cluster, desk):
     survivor = start_worker(cluster.machine("survivor"), "gpu")
 
     def ended():
-        query = {"flows": {"name": {"any_": ["lgda-retrain"]}}}
-        url = cluster.settings["PREFECT_API_URL"] + "/flow_runs/filter"
-        (run,) = httpx.post(url, json=query).json()
-        return run["state_type"] != "RUNNING" and run["state"]
+        with SyncPrefectClient(cluster.settings["PREFECT_API_URL"]) as client:
+            (run,) = client.read_flow_runs(flow_filter=FlowFilter(name={"any_": ["lgda-retrain"]}))
+        return not run.state.is_running() and run.state_name
 
-    assert wait_for(ended, 600)["name"] == "Completed"
+    assert wait_for(ended, 600) == "Completed"
     assert (doomed.entries("network"), preparing.entries("network")) == ([], [])
     assert len(survivor.entries("network")) == 1
     assert preparing.entries("embed")

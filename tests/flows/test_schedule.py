@@ -5,13 +5,14 @@ import re
 import subprocess
 from contextlib import contextmanager
 
-import httpx
 import psutil
 import pytest
 from click.testing import CliRunner
+from prefect.client.orchestration import SyncPrefectClient
 
 import lgda
 from lgda.cli import cli
+from lgda.tasks.workspace import Workspace
 from tests.corpus import planted_rows, write_rows
 from tests.processes import LGDA, is_alive, wait_for
 
@@ -29,33 +30,34 @@ def scheduled(data, workspace):
                 re.search(r"(http:\S+)/deployments/\w+/(\S+)", line) for line in process.stderr
             )
             url, deployment = next(filter(None, found)).groups()
-            with httpx.Client(base_url=f"{url}/api", timeout=60) as api:
-                yield process, api, deployment
+            # The server answers 503 while SQLite is busy, and Prefect's own client tries again.
+            with SyncPrefectClient(f"{url}/api") as client:
+                yield process, client, deployment
         finally:
             process.terminate()
 
 
+def final_state(client, flow_run):
+    wait_for(lambda: client.read_flow_run(flow_run).state.is_final())
+    return client.read_flow_run(flow_run).state
+
+
 def test_a_schedule_shows_the_real_cause_skips_an_overlap_and_stops_cleanly(workspace, tmp_path):
     data = write_rows(tmp_path / "reviews.csv", planted_rows(240))
-    with scheduled(data, workspace) as (process, api, deployment):
-        (schedule,) = api.get(f"/deployments/{deployment}").json()["schedules"]
-        timing = schedule["schedule"]
-        assert (timing["cron"], timing["timezone"]) == ("30 3 * * *", "Asia/Tokyo")
+    with scheduled(data, workspace) as (process, client, deployment):
+        (schedule,) = client.read_deployment_schedules(deployment)
+        assert (schedule.schedule.cron, schedule.schedule.timezone) == ("30 3 * * *", "Asia/Tokyo")
 
         data.write_text("text,label\n")
-        now = {"state": {"type": "SCHEDULED"}}
-        ticks = [api.post(f"/deployments/{deployment}/create_flow_run", json=now) for _ in "ab"]
-
-        def final_states():
-            states = [api.get(f"/flow_runs/{tick.json()['id']}").json()["state"] for tick in ticks]
-            ended = all(
-                state["type"] not in ("SCHEDULED", "PENDING", "RUNNING") for state in states
-            )
-            return ended and {state["name"]: state["message"] for state in states}
-
-        states = wait_for(final_states)
-        assert states.keys() == {"Failed", "Cancelled"}
-        assert "has a header and no rows" in states["Failed"]
+        first = client.create_flow_run_from_deployment(deployment).id
+        # A run waits for its own lock, so the first is under way however late the second comes.
+        with Workspace(workspace).lock(f"run-{first}"):
+            wait_for(lambda: client.read_flow_run(first).state.is_running())
+            second = client.create_flow_run_from_deployment(deployment).id
+            assert final_state(client, second).name == "Cancelled"
+        failure = final_state(client, first)
+        assert failure.name == "Failed"
+        assert "has a header and no rows" in failure.message
 
         family = psutil.Process(process.pid).children(recursive=True)
         process.terminate()

@@ -9,6 +9,7 @@ import polars as pl
 import psutil
 import pytest
 from click.testing import CliRunner
+from prefect.client.orchestration import SyncPrefectClient
 
 import lgda
 from lgda.cli import cli
@@ -150,11 +151,12 @@ def test_ui_shows_a_run_made_while_it_is_up_and_leaves_no_process(first_run, wor
             facts = json.loads(lgda_command("run", *arguments, "--json").stdout)
             query = {"run_uuid": facts["run_id"], "path": "confusion.png"}
             picture = httpx.get(f"{pages['mlflow']}/get-artifact", params=query, timeout=120)
-            tasks = httpx.post(f"{pages['prefect']}/api/task_runs/filter", timeout=120).json()
+            with SyncPrefectClient(f"{pages['prefect']}/api") as client:
+                tasks = client.read_task_runs()
         finally:
             ui.send_signal(signal.SIGTERM)
     assert ui.returncode == 0
     assert set(listening) == {"127.0.0.1"}
     assert picture.content.startswith(b"\x89PNG")
-    assert [task["state_name"] for task in tasks] == ["Cached"] * 8
+    assert [task.state_name for task in tasks] == ["Cached"] * 8
     wait_for(lambda: not any(map(is_alive, servers)))
