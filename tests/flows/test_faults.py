@@ -53,10 +53,10 @@ def test_kills_in_set_up_and_in_training_lose_nothing(tmp_path, run):
     wait_for((fresh / "mlflow.db").exists)
     stop(process, signal.SIGKILL)
 
-    checkpoint_written = 0
     for how in (signal.SIGKILL, signal.SIGINT):
+        before = checkpoint_time(fresh)
         process = start(data, fresh, *SLOW_FLAGS)
-        checkpoint_written = wait_for(lambda t=checkpoint_written: newer_checkpoint(fresh, t))
+        wait_for(lambda before=before: checkpoint_time(fresh) > before)
         assert "Traceback" not in stop(process, how)
 
     printed, complaints = start(data, fresh, *SLOW_FLAGS).communicate()
@@ -66,9 +66,10 @@ def test_kills_in_set_up_and_in_training_lose_nothing(tmp_path, run):
     assert "Running" not in prefect_states(fresh, "task_run")
 
 
-def newer_checkpoint(workspace, than):
-    times = [path.stat().st_mtime for path in workspace.glob("**/checkpoint.safetensors")]
-    return next((time for time in times if time > than), None)
+def checkpoint_time(workspace):
+    # A pattern with ** would fail on the folders that other stages rename meanwhile.
+    found = workspace.glob("store/partial/network-*/scratch/checkpoint.safetensors")
+    return max((path.stat().st_mtime for path in found), default=0)
 
 
 def test_two_first_runs_at_once_both_end_well_and_compute_each_stage_once(tmp_path):
