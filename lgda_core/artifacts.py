@@ -100,6 +100,7 @@ class Words(Artifact[reports.EmbedReport]):
     vocabulary = File("vocabulary.parquet")
     vectors = File("vectors.safetensors")  # Only if a member needs them.
     warm_start = File("start.safetensors")  # An earlier network's weights, to start from.
+    rows_to_learn = File("rows-to-learn.npy")  # The training rows that it has not trained on.
 
 
 class Descriptions(Artifact[reports.Report]):

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,8 @@ import pyarrow.parquet as pq
 
 _ROWS_IN_GROUP = 10_000
 _ROWS_IN_BATCH = 2_000
+
+Batch = TypeVar("Batch")
 
 
 class ReproducibleWriter:
@@ -51,15 +54,25 @@ class ReproducibleWriter:
 def column_batches(path: Path, column: str) -> Iterator[pa.Array]:
     """Stream one column. Files with the same number of rows yield batches of the same lengths."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        for batch in file.iter_batches(_ROWS_IN_BATCH, columns=[column], use_threads=False):
+        for batch in _ahead(file.iter_batches(_ROWS_IN_BATCH, columns=[column], use_threads=False)):
             yield batch[column]
 
 
 def coded_batches(tokens: Path) -> Iterator[pa.Array]:
     """Stream lists of tokens as codes into a dictionary, which is four times as fast to count."""
     with pq.ParquetFile(tokens, pre_buffer=False, read_dictionary=["tokens.list.element"]) as file:
-        for group in range(file.num_row_groups):
-            yield from file.read_row_group(group, use_threads=False)["tokens"].chunks
+        groups = map(partial(file.read_row_group, use_threads=False), range(file.num_row_groups))
+        for group in _ahead(groups):
+            yield from group["tokens"].chunks
+
+
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Read each batch in a thread, while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def selected_batches(path: Path, column: str, rows: np.ndarray) -> Iterator[pa.Array]:

@@ -16,7 +16,6 @@ from lgda_core.descriptions.describe import describe_labels
 from lgda_core.labels import Labelling, count_labels
 from lgda_core.models.hardware import choose_device
 from lgda_core.personal_data.redaction import redact
-from lgda_core.progress import no_progress
 from lgda_core.selection.assemble import assemble_model
 from lgda_core.settings.schema import Choices, Recipe, Task
 from lgda_core.text.filter import filter_rows
@@ -80,8 +79,7 @@ def train_in_process(
     def embed(out: artifacts.Words) -> object:
         if not is_read("word vectors", settings):
             return list_words(splits, settings.embed, out)
-        name = settings.embed.vectors
-        published = None if name == "word2vec" else locate_vectors(name, no_progress)
+        published = locate_vectors(settings.embed.vectors) if settings.embed.is_published else None
         return embed_words(splits, settings.embed, published, out, out.folder)
 
     words = stage(artifacts.Words, embed)

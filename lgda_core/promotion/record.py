@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import polars as pl
 
 from lgda_core.artifacts import Dataset, Splits
@@ -21,14 +22,17 @@ RECORD_FORMAT = 1
 class DataRecord:
     # For each usable row, in order: its text's digest, its labels, and whether the model has
     # `seen` it, in training or validation. Rows from a warm start follow, with no labels.
+    # `trained` leaves the validation rows out. Older records lack it.
     rows: pl.DataFrame
     label_map: dict[str, str]
 
     @classmethod
     def of(cls, dataset: Dataset, splits: Splits, label_map: dict[str, str]) -> Self:
+        placements = pl.read_parquet(splits.placements)["fate"]
         rows = pl.read_parquet(splits.text_digests).with_columns(
             pl.read_parquet(dataset.labels)["labels"],
-            seen=pl.read_parquet(splits.placements)["fate"].is_in(["train", "validation"]),
+            seen=placements.is_in(["train", "validation"]),
+            trained=placements == "train",
         )
         return cls(rows if dataset.is_labelled else rows.clear(), label_map)
 
@@ -76,6 +80,14 @@ class DataRecord:
     def renamed(self, names: Mapping[str, str]) -> Self:
         labels = pl.col("labels").list.eval(pl.element().replace(names)).list.unique().list.sort()
         return replace(self, rows=self.rows.with_columns(labels))
+
+    def rows_to_learn(self, earlier: "DataRecord") -> np.ndarray:
+        """Among the training rows, give the places of those that are new or relabelled."""
+        training = self.rows.filter("trained").with_row_index("place")
+        if "trained" in earlier.rows.columns:
+            learnt = earlier.rows.filter("trained")
+            training = training.join(learnt, on=["digest", "labels"], how="anti")
+        return training["place"].sort().to_numpy()
 
     def count_new_rows(self, earlier: "DataRecord") -> int:
         """Count the rows that are new, or whose labels have changed."""

@@ -8,7 +8,8 @@ _TINY_ROWS, _MANY_ROWS = 2_000, 20_000
 _VERY_SHORT_TEXT, _SHORT_TEXT = 20, 30
 _SMALL_TOKENS = 800_000
 _MANY_LABELS = 20
-_WORD2VEC_TOKENS = 5_000_000
+# word2vec reads about this many tokens. A corpus that would get few passes does better without it.
+_WORD2VEC_TOKENS, _FEWEST_PASSES = 5_000_000, 3
 # The attention's cost grows with the labels times the width.
 _LABELS_FOR_NARROW = 40
 LIGHT: dict[str, object] = {"model.light": True, "model.attention": 32, "embed.dim": 64}
@@ -27,10 +28,15 @@ class Adjustment:
     settings: Choices
 
 
-def size_network(size: CorpusSize, *, fast: bool) -> list[Adjustment]:
-    """Later adjustments overrule earlier ones."""
+def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Adjustment]:
+    """Later adjustments overrule earlier ones. `sets_vectors` says that the user chose them."""
     passes = choose_epochs("auto", size.tokens, tokens_wanted=_WORD2VEC_TOKENS, fewest=1)
-    adjustments = [Adjustment("a network for a blend", LIGHT | {"embed.epochs": passes})]
+    adjustments = [Adjustment("a network for a blend", LIGHT)]
+    if (fast or passes < _FEWEST_PASSES) and not sets_vectors:
+        why = "the fast recipe" if fast else "many words in all"
+        adjustments.append(Adjustment(why, {"embed.vectors": "cooccurrence"}))
+    else:
+        adjustments.append(Adjustment("a network for a blend", {"embed.epochs": passes}))
     if fast or size.labels >= _LABELS_FOR_NARROW:
         why = "the fast recipe" if fast else "many labels"
         adjustments.append(Adjustment(why, {"model.hidden": 32}))

@@ -17,6 +17,7 @@ Choices = Mapping[str, object]
 STAGES: tuple[str, ...] = get_args(Stage)
 # These name files. Their contents count in a key, and their paths do not.
 FILE_SETTINGS = ("read.label_map", "read.corrections", "read.label_list", "read.unlabelled")
+TRAINED_VECTORS = ("word2vec", "cooccurrence")
 
 # A model reads this many tokens of a text, which bounds the time and memory of any one text.
 MAX_TOKENS_READ = 4_000
@@ -59,7 +60,9 @@ class TokenizeSettings:
 
 @dataclass(frozen=True)
 class EmbedSettings:
-    vectors: str = setting("word2vec", "`word2vec` to train them, or a file or name of vectors.")
+    vectors: str = setting(
+        "word2vec", "`word2vec` or `cooccurrence` to train them, or a file or name of vectors."
+    )
     dim: int = setting(128, "Width of trained vectors; published ones keep theirs.", ge=4, le=4096)
     vocabulary: int = setting(
         50_000, "How many of the commonest words to keep.", ge=1, le=2_000_000
@@ -67,6 +70,10 @@ class EmbedSettings:
     min_count: int = setting(2, "Words seen less often than this are unknown.", ge=1)
     epochs: Epochs = setting("auto", "Epochs of word2vec; `auto` is 5 to 30, by the corpus's size.")
     workers: int = setting(1, "Threads of word2vec. Above 1, it is not reproducible.", ge=1)
+
+    @property
+    def is_published(self) -> bool:
+        return self.vectors not in TRAINED_VECTORS
 
 
 @dataclass(frozen=True)

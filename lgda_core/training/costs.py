@@ -14,7 +14,7 @@ STARTING_SERVERS = 6.0
 _LEAST_RUN = 8.0
 _READING_A_BYTE, _PREPARING_A_CHARACTER = 3e-8, 2e-7
 _FINISHING, _FINISHING_A_TOKEN, _FINISHING_A_LOGIT = 7.0, 2e-7, 4e-6
-_WORD2VEC_A_TOKEN = 3.7e-6
+_WORD2VEC_A_TOKEN, _COOCCURRENCE_A_TOKEN = 3.7e-6, 4e-7
 _USEFUL_TRAINING = 10.0
 _GPU_SPEED = 50
 
@@ -48,8 +48,10 @@ class Costs:
         """With less time than this, a member is not begun."""
         return kind.start_seconds + self._of_reading(kind, 2 * self._validation)
 
-    def of_word2vec(self, settings: EmbedSettings) -> float:
-        """With enough training after it to make its vectors of use."""
+    def of_vectors(self, settings: EmbedSettings) -> float:
+        """With enough training after it to make them of use."""
+        if settings.vectors == "cooccurrence":
+            return _COOCCURRENCE_A_TOKEN * self._training + _USEFUL_TRAINING
         tokens = self._training * count_epochs(settings, self._training)
         return _WORD2VEC_A_TOKEN * tokens + _USEFUL_TRAINING
 

@@ -1,7 +1,7 @@
 """The fitting of one member: what its `fit` function is given, and how it saves its result."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +36,8 @@ class FitJob:
     pilot: MemberReport | None = None
     teacher: TrainedMember | None = None  # The member whose guesses this one may learn from.
     previous: TrainedMember | None = None  # This member as the last run on this data left it.
-    baseline: TrainedMember | None = None  # The member that this one must add to, if any.
+    # Gives the member that this one must add to, and waits while it trains.
+    baseline: Callable[[], TrainedMember] | None = None
     deadline: Deadline = NO_DEADLINE  # A member that can stop early does so by then.
 
     @contextmanager
@@ -64,12 +65,11 @@ class FitJob:
             data.train.labels, data.validation.labels, data.task, objective, data.label_counts
         )
 
-    def baseline_logits(self) -> np.ndarray | None:
-        """Give the baseline's logits for this fit's validation rows, if those are held out."""
+    def baseline_logits(self) -> np.ndarray:
+        """Give the baseline's logits for this fit's validation rows."""
+        assert self.baseline
         data = self.data
-        if not self.baseline or self.pilot:
-            return None
-        logits = load_file(self.baseline.validation_logits)["logits"].numpy()
+        logits = load_file(self.baseline().validation_logits)["logits"].numpy()
         return logits[data.folds == data.fold] if data.fold_count else logits
 
     def save(self, scorer: Scorer, validation: EncodedTexts) -> None:

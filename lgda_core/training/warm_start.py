@@ -1,18 +1,31 @@
-"""A warm start: the embed stage takes over an earlier model's network, in place of word2vec."""
+"""A warm start: an earlier model's network takes the place of new vectors, and trains a little."""
 
+import math
 from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import torch
 from safetensors.torch import load_file, save
 
 from lgda_core.artifacts import Splits, Words
 from lgda_core.models.weights import under
 from lgda_core.prediction.folder import VOCABULARY, WEIGHTS, read_card
-from lgda_core.settings.schema import EmbedSettings, Settings
+from lgda_core.settings.schema import EmbedSettings, Settings, TrainSettings
 from lgda_core.stage_reports import EmbedReport
 from lgda_core.text.vocabulary import PADDING, UNKNOWN, Vocabulary
 from lgda_core.vectors.embed import list_words
+
+_STEPS = 400
+# Old rows go with the new ones, or the network would forget them.
+_ROWS_FOR_EACH_NEW = 4
+
+
+@dataclass(frozen=True)
+class WarmStart:
+    model: Path
+    rows_to_learn: np.ndarray  # Places among the training rows.
 
 
 def why_no_warm_start(model: Path, settings: Settings, labels: Collection[str]) -> str | None:
@@ -23,22 +36,41 @@ def why_no_warm_start(model: Path, settings: Settings, labels: Collection[str]) 
     if set(card.label_counts) != set(labels):
         return "its labels are others"
     width = weights["embedding.weight"].shape[1]
-    fits = settings.embed.vectors != "word2vec" or width == settings.embed.dim
+    fits = settings.embed.is_published or width == settings.embed.dim
     if not fits or (card.model, card.tokenize) != (settings.model, settings.tokenize):
         return "its network has other settings"
     return None
 
 
-def inherit_words(splits: Splits, settings: EmbedSettings, model: Path, out: Words) -> EmbedReport:
+def inherit_words(
+    splits: Splits, settings: EmbedSettings, start: WarmStart, out: Words
+) -> EmbedReport:
     """A new word starts as the unknown word, which is how the earlier model read it."""
     report = list_words(splits, settings, out)
     words = Vocabulary.load(out.vocabulary).words
-    ids = [PADDING, UNKNOWN, *Vocabulary.load(model / VOCABULARY).encode(words)]
-    weights = _network_weights(model)
+    ids = [PADDING, UNKNOWN, *Vocabulary.load(start.model / VOCABULARY).encode(words)]
+    weights = _network_weights(start.model)
     weights["embedding.weight"] = vectors = weights["embedding.weight"][ids]
     out.vectors.write_bytes(save({"vectors": vectors}))
     out.warm_start.write_bytes(save(weights))
+    np.save(out.rows_to_learn, start.rows_to_learn)
     return report
+
+
+def plan_update(
+    settings: TrainSettings, rows: int, rows_to_learn: np.ndarray
+) -> tuple[TrainSettings, np.ndarray]:
+    """A trained network needs only a few steps at a lower rate. Give the rows for them, too."""
+    settings = replace(settings, learning_rate=settings.learning_rate / 2)
+    if settings.epochs != "auto":
+        return settings, np.arange(rows)
+    wanted = max(_STEPS * settings.batch_size, _ROWS_FOR_EACH_NEW * len(rows_to_learn))
+    old_rows = np.setdiff1d(np.arange(rows), rows_to_learn)
+    # The count varies the sample, so that updates do not repeat the same old rows.
+    shuffled = np.random.default_rng([settings.seed, rows]).permutation(old_rows)
+    chosen = np.sort(np.concatenate([rows_to_learn, shuffled])[:wanted])
+    epochs = min(math.ceil(_STEPS * settings.batch_size / len(chosen)), 30)
+    return replace(settings, epochs=epochs), chosen
 
 
 def _network_weights(model: Path) -> dict[str, torch.Tensor]:

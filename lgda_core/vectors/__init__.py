@@ -1,1 +1,1 @@
-"""Word vectors: trained with word2vec, or read from a published file."""
+"""Word vectors: trained on the texts, or read from a published file."""

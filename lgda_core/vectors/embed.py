@@ -28,12 +28,17 @@ def embed_words(
     """Write the vocabulary, call `with_vocabulary`, and write a vector for each token id."""
     kept, report = _choose_words(splits, settings, out)
     with_vocabulary()
-    if published is None:
-        vectors = train_word2vec(splits.tokens("train"), kept, settings, scratch, progress)
-    else:
+    if published:
         vectors, found = read_vectors(published, list(kept), progress)
         token_share = np.average(found, weights=list(kept.values()))
         report["coverage"] = {"words": float(found.mean()), "tokens": float(token_share)}
+    elif settings.vectors == "cooccurrence":
+        # SciPy is slow to import.
+        from lgda_core.vectors.cooccurrence import factorise_cooccurrences
+
+        vectors = factorise_cooccurrences(splits.tokens("train"), kept, settings.dim, progress)
+    else:
+        vectors = train_word2vec(splits.tokens("train"), kept, settings, scratch, progress)
 
     # Padding and the unknown word start at the mean of the other vectors.
     middle = np.tile(vectors.mean(axis=0), (FIRST_WORD, 1))

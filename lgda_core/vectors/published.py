@@ -9,6 +9,7 @@ import numpy as np
 
 from lgda_core.errors import InputError, suggestion
 from lgda_core.progress import Progress, no_progress
+from lgda_core.settings.schema import TRAINED_VECTORS
 from lgda_core.text.characters import merge_turkish_i, normalise
 from lgda_core.vectors.download import MD5_BY_NAME, fetch_vectors
 from lgda_core.vectors.files import file_on_disk, full_path, open_file
@@ -29,7 +30,7 @@ def locate_vectors(name_or_path: str, progress: Progress = no_progress) -> Path:
         raise InputError(f"embed.vectors: {path} is a folder. Name the file of vectors in it.")
     raise InputError(
         f"embed.vectors: {name_or_path!r} is neither a file nor a name of published vectors. "
-        + suggestion(name_or_path, ["word2vec", *MD5_BY_NAME, *_similar_files(path)])
+        + suggestion(name_or_path, [*TRAINED_VECTORS, *MD5_BY_NAME, *_similar_files(path)])
     )
 
 

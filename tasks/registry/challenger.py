@@ -28,6 +28,7 @@ from lgda_core.parquet import read_texts
 
 if TYPE_CHECKING:
     from lgda_core.monitoring.drift import Drift
+    from lgda_core.training.warm_start import WarmStart
 
 # Tags that hold digests: of the settings, of settings and data, and of both and the model's key.
 _SETTINGS, _REQUEST, _SUBJECT = "lgda.settings", "lgda.request", "lgda.subject"
@@ -77,9 +78,10 @@ class Challenger:
         reason = f"Waiting for {wanted:,} new rows: there are {new:,} since version {last.version}."
         return self._outcome(None, False, reason, {"new_rows": new})
 
-    def fetch_warm_start(self) -> Path | None:
-        """Give the champion's folder or, if nothing changed, what the last training began with."""
-        from lgda_core.training.warm_start import why_no_warm_start  # torch is slow to import.
+    def fetch_warm_start(self) -> "WarmStart | None":
+        """Start from the champion or, if nothing changed, where the last training did."""
+        # torch is slow to import.
+        from lgda_core.training.warm_start import WarmStart, why_no_warm_start
 
         if self._settings.filter.folds:
             say("Training from the beginning: cross-validation needs fits that never saw a fold.")
@@ -96,7 +98,7 @@ class Challenger:
             return None
         self._record = self._record.inheriting(record)
         self._tags[_STARTED_FROM] = str(version.version)
-        return folder
+        return WarmStart(folder, self._record.rows_to_learn(record))
 
     def submit(self, run: FinishedRun, live: LiveRun, device: str) -> dict[str, object]:
         """Register the finished run's model, unless it is there, and promote it if it wins."""

@@ -45,6 +45,7 @@ class Members:
     def __init__(self, cache: StageCache, device: str, deadline: Deadline = NO_DEADLINE) -> None:
         self.cache, self.device, self._deadline = cache, device, deadline
         self._baseline: PrefectFuture[TrainedMember] | None = None
+        self._baseline_key = ""
         self._is_closed = Event()
         self._scratch = ExitStack()
 
@@ -70,7 +71,9 @@ class Members:
         # Two threads must not import one library at once, and torch's optimisers import this late.
         _ = BASELINE.fit, import_module("torch._dynamo")
         deadline = self._deadline.reserving(Costs(data.dataset, data.splits).of_finishing([]))
-        self._baseline = self._as_task(BASELINE).submit(BASELINE, data, deadline, teacher)
+        key = _key_of(BASELINE, data, teacher)
+        self._baseline = self._as_task(BASELINE).submit(BASELINE, key, data, deadline, teacher)
+        self._baseline_key = key.name
         if not _can_run_two():
             self._baseline.wait()
 
@@ -111,13 +114,12 @@ class Members:
             deadline = deadline.share(0.8)  # The baseline has yet to come.
         if "word vectors" in kind.inputs and not data.words.vectors.exists():
             raise OutOfTimeError("--time-limit is too short to train word vectors. Give it more.")
-        baseline = None
         # A network that starts from the champion's has earned its place.
-        if kind.adds_to_baseline and self._baseline and not data.words.warm_start.exists():
-            baseline = self._baseline.result()
-        if not self.cache.has(_key_of(kind, data, teacher, baseline)):
+        is_on_trial = kind.adds_to_baseline and not data.words.warm_start.exists()
+        key = _key_of(kind, data, teacher, self._baseline_key if is_on_trial else "")
+        if not self.cache.has(key):
             deadline.require(costs.of_least_training(kind))
-        return self._as_task(kind)(kind, data, deadline, teacher, baseline).result()
+        return self._as_task(kind)(kind, key, data, deadline, teacher).result()
 
     def _as_task(self, kind: MemberKind) -> Any:
         name = kind.name
@@ -127,12 +129,12 @@ class Members:
     def _fit(
         self,
         kind: MemberKind,
+        key: StageKey,
         data: TrainingData,
         deadline: Deadline,
         teacher: TrainedMember | None,
-        baseline: TrainedMember | None = None,
     ) -> State[TrainedMember]:
-        cache, key = self.cache, _key_of(kind, data, teacher, baseline)
+        cache = self.cache
         with cache.entry(TrainedMember, key) as draft:
             if draft:
                 from lgda.tasks.stages.torchrun import call_other_ranks
@@ -151,9 +153,9 @@ class Members:
                 together = call_other_ranks(kind, data, device, cache.store)
                 job = FitJob(data, device, draft.out, draft.scratch, progress, together)
                 job = replace(job, teacher=teacher, previous=cache.previous(TrainedMember, key))
-                report = fit_with_folds(
-                    kind.fit, replace(job, baseline=baseline, deadline=deadline)
-                )
+                if self._baseline and BASELINE.title in key.inputs:
+                    job = replace(job, baseline=self._baseline.result)
+                report = fit_with_folds(kind.fit, replace(job, deadline=deadline))
                 report["peak_memory_mb"] = peak_memory_mb()
                 draft.report = report
         return cache.result(key)
@@ -165,16 +167,13 @@ def _can_run_two() -> bool:
 
 
 def _key_of(
-    kind: MemberKind,
-    data: TrainingData,
-    teacher: TrainedMember | None,
-    baseline: TrainedMember | None,
+    kind: MemberKind, data: TrainingData, teacher: TrainedMember | None, baseline_key: str = ""
 ) -> StageKey:
     inputs = inputs_of(kind, data)
     if teacher and "a teacher's guesses" in kind.inputs:
         inputs["the teacher"] = teacher.digest()
-    if baseline:
-        inputs[BASELINE.title] = baseline.digest(baseline.validation_logits)
+    if baseline_key:
+        inputs[BASELINE.title] = baseline_key
     unused = list(ENCODERS)
     if is_calibrated(data.settings.model.name):
         unused += ["train.optimize", "train.decision"]  # These apply only after the blend.

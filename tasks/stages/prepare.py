@@ -4,7 +4,7 @@ A stage imports slow libraries only when it computes: torch alone would double a
 """
 
 from functools import partial
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from prefect import State
 
@@ -32,6 +32,9 @@ from lgda_core.training.run_plan import RunPlan
 from lgda_core.vectors.embed import embed_words, list_words
 from lgda_core.vectors.files import vectors_digest
 from lgda_core.vectors.published import locate_vectors
+
+if TYPE_CHECKING:
+    from lgda_core.training.warm_start import WarmStart
 
 
 @stage
@@ -90,22 +93,28 @@ def filter(run: Run, plan: RunPlan, data: Dataset, tokens: Tokens) -> State[Spli
 
 
 @stage
-def embed(run: Run, plan: RunPlan, splits: Splits, warm_start: Path | None = None) -> State[Words]:
-    """`warm_start` is the folder of a model whose network is to go on training."""
+def embed(
+    run: Run, plan: RunPlan, splits: Splits, warm_start: "WarmStart | None" = None
+) -> State[Words]:
     settings, published = plan.settings.embed, None
     inputs = {"training texts": splits.digest(splits.tokens("train"))}
     of_vocabulary = pick(plan.settings, "embed.vocabulary", "embed.min_count")
-    key = stage_key("embed", pick(plan.settings, "embed", without=["embed.vectors"]), inputs)
+    # word2vec's key does not name it, so that older workspaces keep their vectors.
+    unnamed = ["embed.vectors"] if settings.vectors == "word2vec" else []
+    key = stage_key("embed", pick(plan.settings, "embed", without=unnamed), inputs)
     vocabulary_alone = stage_key("embed", of_vocabulary | {"embed.vectors": "none"}, inputs)
     if not is_read("word vectors", plan.settings) or not _has_time(run, plan, splits, warm_start):
-        # An artifact with word2vec's vectors holds the same vocabulary, and serves if it is there.
+        # An artifact with trained vectors holds the same vocabulary, and serves if it is there.
         key = key if run.cache.has(key) else vocabulary_alone
     elif warm_start:
         from lgda_core.prediction.folder import CARD
 
-        inputs = inputs | {"the model to start from": file_digest(warm_start / CARD)}
+        inputs = inputs | {
+            "the model to start from": file_digest(warm_start.model / CARD),
+            "the rows to learn": value_digest(warm_start.rows_to_learn.tolist()),
+        }
         key = stage_key("embed", of_vocabulary, inputs)
-    elif settings.vectors != "word2vec":
+    elif settings.is_published:
         with showing_progress("download") as progress:
             published = locate_vectors(settings.vectors, progress)
         inputs = inputs | {"published vectors": vectors_digest(published)}
@@ -125,13 +134,13 @@ def embed(run: Run, plan: RunPlan, splits: Splits, warm_start: Path | None = Non
     return run.cache.result(key)
 
 
-def _has_time(run: Run, plan: RunPlan, splits: Splits, warm_start: Path | None) -> bool:
-    """word2vec runs whole or not at all, so that a later run can go on with its network."""
-    if warm_start or plan.settings.embed.vectors != "word2vec":
+def _has_time(run: Run, plan: RunPlan, splits: Splits, warm_start: "WarmStart | None") -> bool:
+    """Vectors are trained whole or not at all, so that a later run can go on with its network."""
+    if warm_start or plan.settings.embed.is_published:
         return True
     costs, deadline = Costs(plan.data, splits), run.request.deadline
     finishing = costs.of_finishing(members_of(plan.settings))
-    return costs.of_word2vec(plan.settings.embed) + finishing < deadline.budget()
+    return costs.of_vectors(plan.settings.embed) + finishing < deadline.budget()
 
 
 def _start_baseline(run: Run, plan: RunPlan, splits: Splits, words: Words) -> None:

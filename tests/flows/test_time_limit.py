@@ -21,7 +21,7 @@ def test_more_time_goes_on_to_the_model_of_a_run_without_a_limit(first_run, tmp_
         return lgda.run(first_run[0] / "reviews.csv", time_limit="1h", **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Costs, "of_word2vec", lambda self, settings: 1e9)
+        patch.setattr(Costs, "of_vectors", lambda self, settings: 1e9)
         first = run()
     assert first["parts"] == {"linear": "ran"}
     assert first["cut_short"] == "The time limit cut training short: the network was left out."

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 
+import numpy as np
 import torch
 
 from lgda_core.models.encoded_texts import EncodedTexts
@@ -48,7 +49,9 @@ def make_trainer(
     job: FitJob,
     before_validation: Callable[[Network], None] | None = None,
     summaries: EncodedTexts | None = None,
+    rows: np.ndarray | None = None,
 ) -> Trainer:
+    """With `rows`, it trains on only these of the training rows."""
     data, calibrated = job.data, is_calibrated(job.data.settings.model.name)
     tuned = calibrated or settings.decision == "tuned"
     validator = Validator(
@@ -57,9 +60,13 @@ def make_trainer(
         calibrated=calibrated,
         tuned=tuned,
         beforehand=before_validation,
-        baseline=job.baseline_logits(),
+        baseline=job.baseline_logits if job.baseline and not job.pilot else None,
     )
-    targets = Targets(data.train.labels, list(data.label_counts), job.device, summaries)
+    labelling = data.train.labels
+    if rows is not None:
+        train, labelling = train.take(rows), [labelling[row] for row in rows.tolist()]
+        summaries = summaries and summaries.take(rows)
+    targets = Targets(labelling, list(data.label_counts), job.device, summaries)
     checkpoint = job.scratch / _CHECKPOINT
     if job.pilot:
         settings = replace(settings, epochs=math.ceil(job.pilot["best"]["epoch"]))

@@ -13,8 +13,8 @@ _NEGLIGIBLE_LOSS = 0.0002
 # A network that removes less than this share of the baseline's loss will not join the blend, unless
 # its own loss still falls by the second share a validation.
 _GAIN_TO_JOIN, _FAST_FALL = 0.005, 0.03
-# To forecast the end: the steps to a usual best loss, and how fast the gains usually shrink.
-_USUAL_STEPS, _USUAL_SHRINKING = 2_000, 0.5
+# To forecast the end: the steps to a usual best loss, and the range of a gain over the one before.
+_USUAL_STEPS, _FAST_SHRINKING, _SLOW_SHRINKING = 2_000, 0.3, 0.6
 
 
 @dataclass
@@ -58,11 +58,13 @@ class TrainingState:
         stale_steps = self.checks[-1]["step"] - last_gain
         return len(stale) >= patience and stale_steps >= _FEWEST_STEPS_WITHOUT_GAIN
 
+    def has_had_its_chance(self) -> bool:
+        """Tell whether a validation now could show the network to be futile."""
+        return bool(self.checks) and self.steps >= _FEWEST_STEPS_WITHOUT_GAIN
+
     def is_futile(self) -> bool:
-        if len(self.checks) < 2 or self.checks[-1]["step"] < _FEWEST_STEPS_WITHOUT_GAIN:
-            return False
-        best_gain = max(check.get("gain", math.inf) for check in self.checks)
-        return best_gain < _GAIN_TO_JOIN and self._last_fall() < _FAST_FALL
+        gains = [check["gain"] for check in self.checks[1:] if "gain" in check]
+        return bool(gains) and max(gains) < _GAIN_TO_JOIN and self._last_fall() < _FAST_FALL
 
     def foreseen_steps(self, between_checks: float, patience: int) -> float:
         """Guess where early stopping will end the training."""
@@ -72,13 +74,18 @@ class TrainingState:
             last_gain = max(_USUAL_STEPS, between_checks)
         elif (last_gain := self._step_of_last_gain()) == self.checks[-1]["step"]:
             fall = max(self._last_fall(), _LEAST_LOSS_GAIN)
-            further = math.log(_LEAST_LOSS_GAIN / fall, _USUAL_SHRINKING)
+            further = math.log(_LEAST_LOSS_GAIN / fall, self._shrinking())
             last_gain += math.floor(further) * between_checks
         return last_gain + max(patience * between_checks, _FEWEST_STEPS_WITHOUT_GAIN)
 
+    def _shrinking(self) -> float:
+        if len(self.checks) < 3:
+            return _FAST_SHRINKING
+        ratio = self._last_fall() / max(_fall(*self.checks[-3:-1]), _LEAST_LOSS_GAIN)
+        return min(max(ratio, _FAST_SHRINKING), _SLOW_SHRINKING)
+
     def _last_fall(self) -> float:
-        before, now = (check["loss"] for check in self.checks[-2:])
-        return 1 - now / max(before, _NEGLIGIBLE_LOSS)
+        return _fall(*self.checks[-2:])
 
     def _step_of_last_gain(self) -> float:
         step, score, loss = 0.0, -math.inf, math.inf
@@ -93,3 +100,7 @@ class TrainingState:
         mean = self.loss_sum / self.loss_rows if self.loss_rows else math.nan
         self.loss_sum, self.loss_rows = 0.0, 0
         return mean
+
+
+def _fall(before: dict[str, float], now: dict[str, float]) -> float:
+    return 1 - now["loss"] / max(before["loss"], _NEGLIGIBLE_LOSS)

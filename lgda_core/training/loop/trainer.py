@@ -117,7 +117,8 @@ class Trainer:
                     self._after_chunk(validate=stop == end)
                     latest = state.checks[-1] if stop == end and not state.diverged else None
                     foreseen = state.foreseen_steps(len(batches) / check_count, settings.patience)
-                    total = max(state.steps + 1, round(min(foreseen, epochs * len(batches))))
+                    end_step = min(foreseen, epochs * len(batches), self._last_step_by(deadline))
+                    total = max(state.steps + 1, round(end_step))
                     progress(state.steps, total, self._note(epoch), latest)
 
     def take_steps(self, batches: list[np.ndarray]) -> None:
@@ -139,9 +140,16 @@ class Trainer:
         state.seconds_in_steps += time.perf_counter() - started
 
     def _is_time_up(self, deadline: Deadline) -> bool:
+        return self._seconds_for_steps(deadline) < 0
+
+    def _last_step_by(self, deadline: Deadline) -> float:
+        steps_a_second = self.state.steps / self.state.seconds_in_steps
+        return self.state.steps + steps_a_second * self._seconds_for_steps(deadline)
+
+    def _seconds_for_steps(self, deadline: Deadline) -> float:
         seconds_a_token = self.state.seconds_in_steps / max(1, self.state.tokens)
         closing = _CLOSING_WORK * seconds_a_token * self.validator.texts.lengths.sum()
-        return bool(deadline.seconds_left() < closing)
+        return float(deadline.seconds_left() - closing)
 
     def _cut_short(self) -> None:
         """The checkpoint comes first, so that a later run goes on as if there had been no stop."""
@@ -178,7 +186,9 @@ class Trainer:
         state = self.state
         if self._settings.average and state.steps < _STEPS_BETWEEN_AVERAGES:
             self._update_average()
-        figures = self._agree(lambda: self.validator(self._validated.eval()))
+        # The gain waits for the baseline, so it is not measured before it can decide anything.
+        with_gain = state.has_had_its_chance()
+        figures = self._agree(lambda: self.validator(self._validated.eval(), with_gain=with_gain))
         if not math.isfinite(figures["loss"]):
             self._stop_diverged()
             return

@@ -23,19 +23,18 @@ class Validator:
         calibrated: bool,
         tuned: bool,
         beforehand: Callable[[Network], None] | None = None,
-        baseline: np.ndarray | None = None,
+        baseline: Callable[[], np.ndarray] | None = None,
     ) -> None:
         """A network is scored as it will be used: calibrated or not, with a tuned rule or not."""
         self.texts = texts
         self._beforehand = beforehand
         self._holdout = holdout
-        self._baseline = {} if baseline is None else {"baseline": baseline[holdout.usable]}
-        self._to_beat = self._loss(self._baseline) if self._baseline else math.nan
+        self._baseline = baseline
         self._fit = fit_calibrated if calibrated else fit_as_trained
         # No threshold changes a ranking.
         self._tuned = tuned and holdout.objective not in RANKING_METRICS
 
-    def __call__(self, network: Network) -> dict[str, float]:
+    def __call__(self, network: Network, *, with_gain: bool = False) -> dict[str, float]:
         """Give the mean `loss`, and the objective as a `score` that is better when higher.
 
         With a baseline, `gain` is the share of its loss that a blend with the network removes.
@@ -47,8 +46,9 @@ class Validator:
             return {"loss": math.nan, "score": math.nan}
         candidate = self._fit({"member": logits}, self._holdout, tuned=self._tuned)
         figures = {"loss": candidate.loss, "score": candidate.score}
-        if self._baseline:
-            figures["gain"] = 1 - self._loss(self._baseline | {"member": logits}) / self._to_beat
+        if with_gain and self._baseline:
+            alone = {"baseline": self._baseline()[self._holdout.usable]}
+            figures["gain"] = 1 - self._loss(alone | {"member": logits}) / self._loss(alone)
         return figures
 
     def _loss(self, logits: dict[str, np.ndarray]) -> float:

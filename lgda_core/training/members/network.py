@@ -1,22 +1,18 @@
 """Fit a network on the corpus's own word vectors."""
 
-import math
-from dataclasses import replace
-
+import numpy as np
 import torch
 from safetensors.torch import load_file
 
 from lgda_core.models.names import needs_summaries, network_settings
 from lgda_core.models.networks.build import build_network
 from lgda_core.models.presets import PRESETS
-from lgda_core.settings.schema import TrainSettings
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.job import FitJob
 from lgda_core.training.loop.setup import make_trainer, train_network
 from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.summaries import encode_with_summaries
-
-_WARM_START_STEPS = 400
+from lgda_core.training.warm_start import plan_update
 
 
 def fit(job: FitJob) -> MemberReport:
@@ -33,16 +29,18 @@ def prepare_network(job: FitJob) -> Trainer:
         label_shares=job.holdout().label_shares.tolist(),
         label_graph=_label_graph(job) if PRESETS[model.name].pooling == "graph_dual" else None,
     )
+    rows = None
     if data.words.warm_start.exists():
         network.load_state_dict(load_file(data.words.warm_start))
-        settings = _for_warm_start(settings, len(data.train.labels))
+        new_rows = np.load(data.words.rows_to_learn)
+        settings, rows = plan_update(settings, len(data.train.labels), new_rows)
     network.embedding.requires_grad_(not settings.freeze_vectors)
     if needs_summaries(model.name):
         train, summaries = encode_with_summaries(job)
     else:
         train, summaries = job.encode(data.train, settings.max_tokens), None
     validation = job.encode(data.validation)
-    return make_trainer(network, train, validation, settings, job, summaries=summaries)
+    return make_trainer(network, train, validation, settings, job, summaries=summaries, rows=rows)
 
 
 def _label_graph(job: FitJob) -> torch.Tensor:
@@ -51,14 +49,6 @@ def _label_graph(job: FitJob) -> torch.Tensor:
 
     truth = label_matrix(job.data.train.labels, job.data.label_counts)
     return torch.from_numpy(embed_label_graph(truth, job.data.settings))
-
-
-def _for_warm_start(settings: TrainSettings, rows: int) -> TrainSettings:
-    """A trained network needs only a few steps on the new rows, at a lower rate."""
-    epochs = settings.epochs
-    if epochs == "auto":
-        epochs = min(math.ceil(_WARM_START_STEPS * settings.batch_size / rows), 30)
-    return replace(settings, epochs=epochs, learning_rate=settings.learning_rate / 2)
 
 
 def _rescale(vectors: torch.Tensor, spread: float) -> torch.Tensor:

@@ -29,6 +29,7 @@ def record_of(rows, label_map=None):
         "digest": [text_digest(row["text"]) for row in rows],
         "labels": [sorted(row["tags"]) if "tags" in row else [row["label"]] for row in rows],
         "seen": [row["split"] != "test" for row in rows],
+        "trained": [row["split"] == "train" for row in rows],
     }
     return DataRecord(pl.DataFrame(table), label_map or {})
 
@@ -160,6 +161,17 @@ def test_a_warm_start_has_seen_what_its_ancestor_saw(tmp_path, monkeypatch):
     monkeypatch.setattr(record, "RECORD_FORMAT", 0)
     with pytest.raises(InputError, match="newer lgda"):
         DataRecord.load(tmp_path / "record")
+
+
+def test_rows_to_learn_are_new_or_relabelled_or_were_held_out_before():
+    def row(text, label="a", split="train"):
+        return {"text": text, "label": label, "split": split}
+
+    before = record_of([row("same"), row("relabelled"), row("moved", split="validation")])
+    now = [row("test", split="test"), row("relabelled", "b"), row("same"), row("moved"), row("new")]
+    assert record_of(now).inheriting(before).rows_to_learn(before).tolist() == [0, 2, 3]
+    as_released = DataRecord(before.rows.drop("trained"), {})
+    assert record_of(now).rows_to_learn(as_released).tolist() == [0, 1, 2, 3]
 
 
 def test_at_most_one_in_twenty_equal_challengers_wins():

@@ -23,9 +23,16 @@ def fitted(size, recipe="default", **choices):
 
 def test_a_small_corpus_gets_more_passes_and_more_regularisation():
     tiny, large = fitted(TINY).settings, fitted(LARGE).settings
-    assert (tiny.embed.epochs, large.embed.epochs) == (30, 1)
+    assert (tiny.embed.vectors, tiny.embed.epochs) == ("word2vec", 30)
+    assert large.embed.vectors == "cooccurrence"
     assert tiny.train.adversarial > large.train.adversarial
     assert tiny.train.batch_size < large.train.batch_size
+
+
+@pytest.mark.parametrize("choice", [{"embed_vectors": "word2vec"}, {"embed_workers": 2}])
+def test_a_setting_of_word2vec_keeps_it_on_a_large_corpus(choice):
+    embed = fitted(LARGE, **choice).settings.embed
+    assert (embed.vectors, embed.epochs) == ("word2vec", 1)
 
 
 def test_the_users_choice_stands():

@@ -39,11 +39,20 @@ def test_a_corpus_too_small_for_the_minimum_count_keeps_every_word_and_says_so(e
     assert "embed.min_count" in report["warnings"][0]
 
 
-def test_words_of_one_topic_end_up_near_each_other_and_runs_repeat(embed):
-    vocabulary, vectors, _ = embed(topical_texts(1_000), dim=16, epochs=5)
+@pytest.mark.parametrize(("method", "dim"), [("word2vec", 16), ("cooccurrence", 2)])
+def test_words_of_one_topic_end_up_near_each_other_and_runs_repeat(embed, method, dim):
+    settings = {"vectors": method, "dim": dim, "epochs": 5}
+    vocabulary, vectors, _ = embed(topical_texts(1_000), **settings)
     cat, other_cat, car = vectors[vocabulary.encode(["cat1", "cat2", "car1"])]
     assert np.linalg.norm(cat - other_cat) < np.linalg.norm(cat - car) / 3
-    assert np.array_equal(vectors, embed(topical_texts(1_000), dim=16, epochs=5)[1])
+    assert np.array_equal(vectors, embed(topical_texts(1_000), **settings)[1])
+
+
+@pytest.mark.parametrize("texts", [["one"], ["a", "b"], ["a b c"] * 500])
+def test_cooccurrence_needs_no_more_words_or_neighbours_than_there_are(embed, texts):
+    vocabulary, vectors, _ = embed(texts, vectors="cooccurrence", dim=8, min_count=1)
+    assert vectors.shape == (len(vocabulary), 8)
+    assert np.isfinite(vectors).all()
 
 
 def test_words_past_the_ten_thousandth_of_a_text_are_learnt_too(embed):

@@ -25,6 +25,8 @@ def test_a_network_that_adds_nothing_to_the_baseline_stops(losses, gains, stops)
 
 
 def test_the_end_is_foreseen_from_the_shrinking_gains():
-    # A fall of 1% halves twice before it is under 0.2%, and then two checks bring nothing.
-    assert after([1.0, 0.99]).foreseen_steps(500, patience=2) == 1000 + 4 * 500
+    # After 1% usually comes 0.3%, and then two checks that gain under 0.2%.
+    assert after([1.0, 0.99]).foreseen_steps(500, patience=2) == 1000 + 3 * 500
+    # After 4% and 2% come 1%, 0.5% and 0.25%.
+    assert after([1.0, 0.96, 0.9408]).foreseen_steps(500, patience=2) == 1500 + 5 * 500
     assert after([1.0, 0.9, 0.95]).foreseen_steps(500, patience=2) == 1000 + 2 * 500

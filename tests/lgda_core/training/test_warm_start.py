@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from lgda_core.settings.schema import TrainSettings
+from lgda_core.training.warm_start import plan_update
+
+
+@pytest.mark.parametrize(
+    ("rows", "new", "taken", "epochs"),
+    [
+        (100_000, 1_000, 12_800, 1),  # 400 steps of 32 rows.
+        (100_000, 10_000, 40_000, 1),
+        (100_000, 60_000, 100_000, 1),
+        (100_000, 0, 12_800, 1),
+        (3_200, 10, 3_200, 4),
+        (100, 10, 100, 30),
+    ],
+)
+def test_an_update_takes_every_new_row_and_a_sample_of_the_old(rows, new, taken, epochs):
+    new_rows = np.arange(rows - new, rows)
+    settings, chosen = plan_update(TrainSettings(learning_rate=0.004), rows, new_rows)
+    assert (len(set(chosen)), len(chosen), settings.epochs) == (taken, taken, epochs)
+    assert np.isin(new_rows, chosen).all()
+    assert settings.learning_rate == 0.002
+    old = chosen[chosen < rows - new]
+    assert old.mean() == pytest.approx((rows - new) / 2, rel=0.03)
+
+
+def test_epochs_that_the_user_chose_go_over_all_the_rows():
+    settings, chosen = plan_update(TrainSettings(epochs=2), 100_000, np.array([5]))
+    assert (settings.epochs, len(chosen)) == (2, 100_000)
