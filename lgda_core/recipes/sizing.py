@@ -12,7 +12,7 @@ _MANY_LABELS = 20
 _WORD2VEC_TOKENS, _FEWEST_PASSES = 5_000_000, 3
 # The attention's cost grows with the labels times the width.
 _LABELS_FOR_NARROW = 40
-LIGHT: dict[str, object] = {"model.light": True, "model.attention": 32, "embed.dim": 64}
+LIGHT: dict[str, object] = {"model.light": True, "model.attention": 32}
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,8 @@ def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Ad
         why = "the fast recipe" if fast else "many words in all"
         adjustments.append(Adjustment(why, {"embed.vectors": "cooccurrence"}))
     else:
-        adjustments.append(Adjustment("a network for a blend", {"embed.epochs": passes}))
+        narrow = {"embed.dim": 64, "embed.epochs": passes}
+        adjustments.append(Adjustment("a network for a blend", narrow))
     if fast or size.labels >= _LABELS_FOR_NARROW:
         why = "the fast recipe" if fast else "many labels"
         adjustments.append(Adjustment(why, {"model.hidden": 32}))

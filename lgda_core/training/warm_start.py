@@ -1,8 +1,7 @@
-"""A warm start: an earlier model's network takes the place of new vectors, and trains a little."""
+"""A warm start: an earlier model's network takes the place of new vectors."""
 
-import math
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +11,10 @@ from safetensors.torch import load_file, save
 from lgda_core.artifacts import Splits, Words
 from lgda_core.models.weights import under
 from lgda_core.prediction.folder import VOCABULARY, WEIGHTS, read_card
-from lgda_core.settings.schema import EmbedSettings, Settings, TrainSettings
+from lgda_core.settings.schema import EmbedSettings, Settings
 from lgda_core.stage_reports import EmbedReport
 from lgda_core.text.vocabulary import PADDING, UNKNOWN, Vocabulary
 from lgda_core.vectors.embed import list_words
-
-_STEPS = 400
-# Old rows go with the new ones, or the network would forget them.
-_ROWS_FOR_EACH_NEW = 4
 
 
 @dataclass(frozen=True)
@@ -55,22 +50,6 @@ def inherit_words(
     out.warm_start.write_bytes(save(weights))
     np.save(out.rows_to_learn, start.rows_to_learn)
     return report
-
-
-def plan_update(
-    settings: TrainSettings, rows: int, rows_to_learn: np.ndarray
-) -> tuple[TrainSettings, np.ndarray]:
-    """A trained network needs only a few steps at a lower rate. Give the rows for them, too."""
-    settings = replace(settings, learning_rate=settings.learning_rate / 2)
-    if settings.epochs != "auto":
-        return settings, np.arange(rows)
-    wanted = max(_STEPS * settings.batch_size, _ROWS_FOR_EACH_NEW * len(rows_to_learn))
-    old_rows = np.setdiff1d(np.arange(rows), rows_to_learn)
-    # The count varies the sample, so that updates do not repeat the same old rows.
-    shuffled = np.random.default_rng([settings.seed, rows]).permutation(old_rows)
-    chosen = np.sort(np.concatenate([rows_to_learn, shuffled])[:wanted])
-    epochs = min(math.ceil(_STEPS * settings.batch_size / len(chosen)), 30)
-    return replace(settings, epochs=epochs), chosen
 
 
 def _network_weights(model: Path) -> dict[str, torch.Tensor]:

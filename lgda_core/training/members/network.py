@@ -12,7 +12,7 @@ from lgda_core.training.job import FitJob
 from lgda_core.training.loop.setup import make_trainer, train_network
 from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.summaries import encode_with_summaries
-from lgda_core.training.warm_start import plan_update
+from lgda_core.training.update import plan_update
 
 
 def fit(job: FitJob) -> MemberReport:

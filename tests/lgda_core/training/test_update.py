@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lgda_core.settings.schema import TrainSettings
-from lgda_core.training.warm_start import plan_update
+from lgda_core.training.update import plan_update
 
 
 @pytest.mark.parametrize(
