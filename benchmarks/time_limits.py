@@ -19,6 +19,7 @@ from benchmarks.runs import lgda_run
 from lgda_core.machine import usable_cores
 
 MINUTES = (1, 2, 5, 10)
+_PEERS_SEARCH_SECONDS = 120  # After this a peer begins no further setting.
 PEERS = {
     "fastText": partial(fasttext_trials, threads=usable_cores()),
     "scikit-learn": linear_trials,
@@ -45,7 +46,7 @@ def peer_points(name: str, path: Path) -> Iterator[Point]:
         tried.append((corpus.score(corpus.validation, validation), corpus.score(corpus.test, test)))
         seconds = time.perf_counter() - started
         yield setting, seconds, max(tried, key=lambda scores: scores[0])[1]
-        if seconds > 60 * max(MINUTES) / 2:
+        if seconds > _PEERS_SEARCH_SECONDS:
             return
 
 
@@ -55,6 +56,8 @@ def draw(results: dict[str, list[Point]], title: str, path: Path) -> None:
     for name, style in STYLES.items():
         _, seconds, scores = zip(*results[name], strict=True)
         axes.plot([each / 60 for each in seconds], scores, label=name, **style)
+        if name in PEERS:
+            axes.hlines(scores[-1], seconds[-1] / 60, max(MINUTES), style["color"], "dotted")
     for limit, seconds, score in results["lgda"]:
         axes.annotate(limit, (seconds / 60, score), (6, -13), textcoords="offset points")
     axes.set_xlim(left=0)

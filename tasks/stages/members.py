@@ -35,6 +35,8 @@ from lgda_core.vectors.encoders import encoder_digest
 
 ENCODERS = ("encoder.name", "auto.sentence_encoder")  # They count by their contents.
 _BYTES_FOR_TWO = 2 * 2**30
+# A larger baseline takes a gigabyte, and little time beside that of a network on the same texts.
+_MOST_TOKENS_SIDE_BY_SIDE = 10_000_000
 # A member that cannot stop by itself is stopped this long after its deadline.
 _GRACE_SECONDS = 2
 
@@ -118,6 +120,8 @@ class Members:
         is_on_trial = kind.adds_to_baseline and not data.words.warm_start.exists()
         key = _key_of(kind, data, teacher, self._baseline_key if is_on_trial else "")
         if not self.cache.has(key):
+            if self._baseline and costs.training_tokens > _MOST_TOKENS_SIDE_BY_SIDE:
+                self._baseline.wait()
             deadline.require(costs.of_least_training(kind))
         return self._as_task(kind)(kind, key, data, deadline, teacher).result()
 

@@ -9,7 +9,12 @@ import numpy as np
 import torch
 
 from lgda_core.models.encoded_texts import EncodedTexts
-from lgda_core.models.hardware import keep_freed_memory, limit_kernel_caches, one_thread
+from lgda_core.models.hardware import (
+    keep_freed_memory,
+    limit_kernel_caches,
+    one_thread,
+    release_freed_memory,
+)
 from lgda_core.models.names import is_calibrated
 from lgda_core.models.networks.base import Network
 from lgda_core.settings.schema import TrainSettings
@@ -26,6 +31,7 @@ _BYTES_FOR_THREADS = 2**24
 
 def train_network(prepare: Callable[[FitJob], Trainer], job: FitJob) -> MemberReport:
     """`prepare` builds the network, and so is called once the seed is set."""
+    release_freed_memory()
     keep_freed_memory()
     limit_kernel_caches()
     if job.is_distributed:
