@@ -19,6 +19,8 @@ from lgda_core.training.loop.distributed import DistributedGradients
 _BYTES_IN_PASS = {"cpu": 2**30, "cuda": 2**33}
 # The layers on top of a pretrained transformer get this multiple of its learning rate.
 _NEW_LAYERS_RATE_SCALE = 10
+# It moves no weight, and 100 more steps of decay leave it a normal float.
+_FADED_MOMENTUM = 1e-30
 
 
 class Step:
@@ -62,6 +64,12 @@ class Step:
         self.optimizer.step()
         self.optimizer.zero_grad()
         self.loss_sum += loss
+
+    def drop_faded_momentum(self) -> None:
+        """A rare word's momentum decays into subnormal numbers, on which Intel CPUs are slow."""
+        for state in self.optimizer.state.values():
+            if (momentum := state.get("exp_avg")) is not None:
+                momentum.masked_fill_(momentum.abs() < _FADED_MOMENTUM, 0)
 
     def use_less_memory(self, batch_size: int, width: int) -> None:
         """After running out of memory on a batch of this shape, halve the rows in one pass."""

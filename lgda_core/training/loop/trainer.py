@@ -40,6 +40,7 @@ _AVERAGE_REACH = 0.2
 # Fine-tuning warms up over this share of the steps, and then decays linearly to 0.
 _WARM_UP = 0.1
 _FEWEST_STEPS_OF_USE = 10
+_STEPS_BETWEEN_SWEEPS = 100
 
 
 class Trainer:
@@ -134,6 +135,8 @@ class Trainer:
             state.steps += 1
             if self._settings.average and state.steps % _STEPS_BETWEEN_AVERAGES == 0:
                 self._update_average()
+            if state.steps % _STEPS_BETWEEN_SWEEPS == 0:
+                self._step.drop_faded_momentum()
         state.loss_sum += self._step.loss_sum.item()
         state.loss_rows += len(all_rows)
         state.tokens += int(self.texts.lengths[all_rows].sum())

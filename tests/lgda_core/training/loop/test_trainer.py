@@ -1,5 +1,6 @@
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
@@ -28,6 +29,17 @@ def test_another_seed_gives_other_weights(tmp_path):
     for seed in (0, 1):
         train_in(tmp_path / str(seed), "lgda", CPU, {"train.seed": seed, "train.epochs": 1})
     assert model_files(tmp_path / "0") != model_files(tmp_path / "1")
+
+
+def test_the_momentum_of_an_unused_word_never_becomes_subnormal(tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer_module, "_STEPS_BETWEEN_SWEEPS", 2)
+    trainer = make_trainer(tmp_path)
+    trainer.take_steps([np.arange(8)])
+    momentum = trainer._step.optimizer.state[trainer.network.embedding.weight]["exp_avg"]
+    momentum.fill_(1e-38)
+    trainer.take_steps([np.arange(1)])
+    assert momentum.any()
+    assert momentum[momentum != 0].abs().min() > torch.finfo().tiny
 
 
 @pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "sgd"])
