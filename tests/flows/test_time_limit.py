@@ -27,7 +27,7 @@ def test_more_time_goes_on_to_the_model_of_a_run_without_a_limit(first_run, tmp_
     assert first["cut_short"] == "The time limit cut training short: the network was left out."
 
     with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "_is_time_up", lambda self, deadline: self.state.steps == 30)
+        patch.setattr(Trainer, "_seconds_for_steps", lambda self, deadline: 29 - self.state.steps)
         second = run()
     assert second["parts"] == {"linear": "cached", "network": "ran"}
     assert "the network stopped after 30 steps" in second["warnings"][-1]

@@ -110,7 +110,7 @@ class Trainer:
                 while (start := state.steps - epoch * len(batches)) < end:
                     if state.should_stop(settings.patience):
                         return
-                    if self._is_time_up(deadline):
+                    if (seconds := self._seconds_for_steps(deadline)) < 0:
                         self._cut_short()
                         return
                     stop = min(start + _STEPS_IN_CHUNK[self.texts.device.type], end)
@@ -118,7 +118,8 @@ class Trainer:
                     self._after_chunk(validate=stop == end)
                     latest = state.checks[-1] if stop == end and not state.diverged else None
                     foreseen = state.foreseen_steps(len(batches) / check_count, settings.patience)
-                    end_step = min(foreseen, epochs * len(batches), self._last_step_by(deadline))
+                    in_time = state.steps * (1 + seconds / state.seconds_in_steps)
+                    end_step = min(foreseen, epochs * len(batches), in_time)
                     total = max(state.steps + 1, round(end_step))
                     progress(state.steps, total, self._note(epoch), latest)
 
@@ -141,13 +142,6 @@ class Trainer:
         state.loss_rows += len(all_rows)
         state.tokens += int(self.texts.lengths[all_rows].sum())
         state.seconds_in_steps += time.perf_counter() - started
-
-    def _is_time_up(self, deadline: Deadline) -> bool:
-        return self._seconds_for_steps(deadline) < 0
-
-    def _last_step_by(self, deadline: Deadline) -> float:
-        steps_a_second = self.state.steps / self.state.seconds_in_steps
-        return self.state.steps + steps_a_second * self._seconds_for_steps(deadline)
 
     def _seconds_for_steps(self, deadline: Deadline) -> float:
         seconds_a_token = self.state.seconds_in_steps / max(1, self.state.tokens)
