@@ -60,10 +60,11 @@ def draw(results: dict[str, list[Point]], title: str, path: Path) -> None:
             axes.hlines(scores[-1], seconds[-1] / 60, max(MINUTES), style["color"], "dotted")
     for limit, seconds, score in results["lgda"]:
         axes.annotate(limit, (seconds / 60, score), (6, -13), textcoords="offset points")
+    axes.margins(y=0.12)
     axes.set_xlim(left=0)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
-    axes.legend(frameon=False, loc="center right")
+    axes.legend(frameon=False, loc="lower right")
     figure.savefig(path, dpi=110)
 
 

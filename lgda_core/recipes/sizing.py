@@ -31,13 +31,15 @@ class Adjustment:
 def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Adjustment]:
     """Later adjustments overrule earlier ones. `sets_vectors` says that the user chose them."""
     passes = choose_epochs("auto", size.tokens, tokens_wanted=_WORD2VEC_TOKENS, fewest=1)
-    adjustments = [Adjustment("a network for a blend", LIGHT)]
-    if (fast or passes < _FEWEST_PASSES) and not sets_vectors:
+    is_large = passes < _FEWEST_PASSES
+    # On a smaller corpus, wide vectors make the network overfit.
+    width = {"embed.dim": 128 if is_large else 64}
+    adjustments = [Adjustment("a network for a blend", LIGHT | width)]
+    if (fast or is_large) and not sets_vectors:
         why = "the fast recipe" if fast else "many words in all"
         adjustments.append(Adjustment(why, {"embed.vectors": "cooccurrence"}))
     else:
-        narrow = {"embed.dim": 64, "embed.epochs": passes}
-        adjustments.append(Adjustment("a network for a blend", narrow))
+        adjustments.append(Adjustment("a network for a blend", {"embed.epochs": passes}))
     if fast or size.labels >= _LABELS_FOR_NARROW:
         why = "the fast recipe" if fast else "many labels"
         adjustments.append(Adjustment(why, {"model.hidden": 32}))
