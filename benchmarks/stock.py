@@ -71,7 +71,7 @@ class StockTrainer:
             rows = torch.from_numpy(batch).to(device)
             ids = self._texts.pad(rows, int(self._texts.lengths[batch].max()))
             with torch.autocast(device.type, torch.bfloat16, enabled=self._bfloat16):
-                logits = self.network(ids)
+                logits = self.network.classify(*self.network.embed(ids), ids)
             loss = loss_of(logits, self._targets.one_hot(rows), self._task) / len(rows)
             self._optimizer.zero_grad()
             loss.backward()

@@ -9,6 +9,8 @@ from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import torch
 
 from benchmarks.bare import network_trainer, prepare, recipe_settings
@@ -25,7 +27,8 @@ from benchmarks.stock import StockTrainer, random_batches
 from lgda_core.models.hardware import choose_device, use_bfloat16
 from lgda_core.models.networks.base import Network
 from lgda_core.models.presets import PRESETS
-from lgda_core.recipes.sizing import LIGHT
+from lgda_core.recipes.sizing import CorpusSize, size_network
+from lgda_core.settings.schema import Choices
 from lgda_core.training.data import TrainingData
 from lgda_core.training.loop.batches import plan_epoch
 
@@ -38,6 +41,18 @@ CASES = {
     "auto-tags": ("default", "multi"),
     "msapa-paper": ("paper", "multi"),
 }
+
+
+def sized_for(corpus: Path, case: str) -> Choices:
+    """The settings that `auto` gives its network on this corpus."""
+    if not case.startswith("auto"):
+        return {}
+    rows = pq.read_table(corpus, filters=[("split", "=", "train")])
+    labels = pc.list_flatten(rows["labels"]) if "labels" in rows.column_names else rows["label"]
+    words = pc.list_flatten(pc.ascii_split_whitespace(rows["text"]))
+    size = CorpusSize(len(rows), len(words), len(labels.unique()))
+    adjustments = size_network(size, fast=case == "auto-fast", sets_vectors=False)
+    return {name: value for each in adjustments for name, value in each.settings.items()}
 
 
 def operations_per_token(network: Network) -> float:
@@ -107,8 +122,7 @@ def main() -> None:
     for case in options.cases:
         recipe, task = CASES[case]
         corpus = largest_corpus(options.corpora, "label" if task == "single" else "labels")
-        narrow = {} if case == "auto" else {"model.hidden": 32}
-        settings = recipe_settings(recipe, task, LIGHT | narrow if case.startswith("auto") else {})
+        settings = recipe_settings(recipe, task, sized_for(corpus, case))
         with tempfile.TemporaryDirectory() as folder:
             data = prepare(corpus, settings, Path(folder))
             for threads in dict.fromkeys(options.threads if device.type == "cpu" else [1]):

@@ -2,17 +2,24 @@
 
 from dataclasses import dataclass
 
-from lgda_core.settings.schema import Choices, choose_epochs
+from lgda_core.settings.schema import Choices, TrainSettings, choose_epochs
 
-_TINY_ROWS, _MANY_ROWS = 2_000, 20_000
+_TINY_ROWS, _MANY_ROWS, _VERY_MANY_ROWS = 2_000, 20_000, 80_000
 _VERY_SHORT_TEXT, _SHORT_TEXT = 20, 30
-_SMALL_TOKENS = 800_000
+_SMALL_TOKENS, _LARGE_TOKENS = 800_000, 2_000_000
 _MANY_LABELS = 20
-# word2vec reads about this many tokens. A corpus that would get few passes does better without it.
-_WORD2VEC_TOKENS, _FEWEST_PASSES = 5_000_000, 3
+_WORD2VEC_TOKENS = 5_000_000  # It reads about this many, in as many passes as that takes.
 # The attention's cost grows with the labels times the width.
 _LABELS_FOR_NARROW = 40
-LIGHT: dict[str, object] = {"model.light": True, "model.attention": 32}
+# With rare words slowed and the layers decayed, the network overfits later, and can learn faster.
+_REGULARISED: Choices = {
+    "train.optimizer": "adamw",
+    "train.weight_decay": 0.1,
+    "train.learning_rate": 0.006,
+    "train.vector_scale": 0.6,
+}
+# A rare word's gradient is one text's over the batch size, and the epsilon must follow it.
+_VECTOR_EPSILON_A_TEXT = 0.016
 
 
 @dataclass(frozen=True)
@@ -30,38 +37,51 @@ class Adjustment:
 
 def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Adjustment]:
     """Later adjustments overrule earlier ones. `sets_vectors` says that the user chose them."""
-    passes = choose_epochs("auto", size.tokens, tokens_wanted=_WORD2VEC_TOKENS, fewest=1)
-    is_large = passes < _FEWEST_PASSES
+    is_small = size.tokens < _SMALL_TOKENS
     # On a smaller corpus, wide vectors make the network overfit.
-    width = {"embed.dim": 128 if is_large else 64}
-    adjustments = [Adjustment("a network for a blend", LIGHT | width)]
-    if (fast or is_large) and not sets_vectors:
+    width = 128 if size.tokens > _LARGE_TOKENS else 64
+    light = {"model.light": True, "model.attention": 32, "embed.dim": width}
+    adjustments = [Adjustment("a network for a blend", light)]
+    if (fast or not is_small) and not sets_vectors:
         why = "the fast recipe" if fast else "many words in all"
         adjustments.append(Adjustment(why, {"embed.vectors": "cooccurrence"}))
     else:
+        passes = choose_epochs("auto", size.tokens, tokens_wanted=_WORD2VEC_TOKENS, fewest=1)
         adjustments.append(Adjustment("a network for a blend", {"embed.epochs": passes}))
     if fast or size.labels >= _LABELS_FOR_NARROW:
         why = "the fast recipe" if fast else "many labels"
         adjustments.append(Adjustment(why, {"model.hidden": 32}))
-    if size.rows >= _TINY_ROWS:
-        steady = {"train.patience": 1, "train.learning_rate": 0.003}
-        adjustments.append(Adjustment("enough rows for a steady loss", steady))
     if size.rows < _TINY_ROWS:
         # At this size, setting up bfloat16's kernels takes longer than they save.
         small = {"model.hidden": 32, "train.precision": "float32"}
         adjustments.append(Adjustment("few rows", small))
-    elif size.rows >= _MANY_ROWS or size.tokens < _SHORT_TEXT * size.rows:
-        why = "many rows" if size.rows >= _MANY_ROWS else "short texts"
-        adjustments.append(Adjustment(why, {"train.batch_size": 64}))
-    if size.tokens < _SMALL_TOKENS:
-        # It lowers the loss by 2 to 3% at twice the time, which a small corpus can afford.
-        adjustments.append(Adjustment("few words in all", {"train.adversarial": 1.0}))
-        if size.tokens < _VERY_SHORT_TEXT * size.rows:
-            # The perturbation is shared among a text's words.
-            adjustments.append(
-                Adjustment("few words in all, in very short texts", {"train.adversarial": 0.5})
-            )
+    else:
+        steady = {"train.patience": 1, "train.learning_rate": 0.003}
+        adjustments.append(Adjustment("enough rows for a steady loss", steady))
     if size.labels >= _MANY_LABELS:
         # Each label's own weights learn only from its rows.
         adjustments.append(Adjustment("many labels", {"train.learning_rate": 0.004}))
+    if (batch := _batch_size(size)) != TrainSettings.batch_size:
+        why = "many rows" if size.rows >= _MANY_ROWS else "short texts"
+        adjustments.append(Adjustment(why, {"train.batch_size": batch}))
+    if is_small:
+        adjustments.append(_adversarial(size))
+    elif size.rows >= _TINY_ROWS:
+        epsilon = {"train.vector_epsilon": _VECTOR_EPSILON_A_TEXT / batch}
+        adjustments.append(Adjustment("many words in all", {**_REGULARISED, **epsilon}))
     return adjustments
+
+
+def _batch_size(size: CorpusSize) -> int:
+    if size.rows >= _VERY_MANY_ROWS:
+        return 128
+    has_short_texts = size.rows >= _TINY_ROWS and size.tokens < _SHORT_TEXT * size.rows
+    return 64 if size.rows >= _MANY_ROWS or has_short_texts else TrainSettings.batch_size
+
+
+def _adversarial(size: CorpusSize) -> Adjustment:
+    """It lowers the loss by 2 to 3% at twice the time, which a small corpus can afford."""
+    if size.tokens < _VERY_SHORT_TEXT * size.rows:
+        # The perturbation is shared among a text's words.
+        return Adjustment("few words in all, in very short texts", {"train.adversarial": 0.5})
+    return Adjustment("few words in all", {"train.adversarial": 1.0})

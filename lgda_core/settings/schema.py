@@ -147,8 +147,13 @@ class TrainSettings:
     epochs: Epochs = setting("auto", "The most epochs; `auto` is 3 to 30, by the corpus's size.")
     batch_size: int = setting(32, "Texts in a batch.", ge=1)
     learning_rate: float = setting(0.002, "The initial learning rate.", gt=0)
-    optimizer: Literal["adam", "rmsprop", "sgd"] = setting("adam", "`adam`, `rmsprop` or `sgd`.")
-    weight_decay: float = setting(0.0, "L2 weight decay.", ge=0)
+    optimizer: Literal["adam", "adamw", "rmsprop", "sgd"] = setting(
+        "adam", "`adam`, `adamw`, `rmsprop` or `sgd`."
+    )
+    weight_decay: float = setting(0.0, "L2 weight decay; `adamw` spares the word vectors.", ge=0)
+    vector_epsilon: float = setting(
+        1e-8, "The optimiser's epsilon for word vectors. More slows rare words.", gt=0
+    )
     warm_up: int = setting(0, "Steps of linear learning-rate warm-up.", ge=0)
     freeze_vectors: bool = setting(False, "Leave the word vectors as they start.")
     clip: float = setting(2.0, "Clip the gradient to this norm.", gt=0)

@@ -26,7 +26,7 @@ VERSIONS = {
     **_MEMBER_VERSIONS,
 }
 # Settings newer than a release. At these values they stay out of keys, so its caches still hit.
-_AS_RELEASED = {"model.light": False}
+_AS_RELEASED = {"model.light": False, "train.vector_epsilon": 1e-8}
 
 
 @dataclass(frozen=True)

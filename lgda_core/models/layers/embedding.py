@@ -35,9 +35,15 @@ class Embedding(nn.Module):
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """Give the texts' vectors (batch, tokens, dim) and the labels' (labels, dim)."""
-        if self.training and self.word_dropout:
-            dropped = torch.rand(ids.shape, device=ids.device) < self.word_dropout
-            ids = ids.masked_fill(dropped, UNKNOWN)
+        return self.look_up(self.drop_words(ids))
+
+    def drop_words(self, ids: Tensor) -> Tensor:
+        if not (self.training and self.word_dropout):
+            return ids
+        dropped = torch.rand(ids.shape, device=ids.device) < self.word_dropout
+        return ids.masked_fill(dropped, UNKNOWN)
+
+    def look_up(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         # One lookup for both, as each lookup's gradient is as large as the whole table.
         all_ids = torch.cat([self.description_ids.flatten(), ids.flatten()])
         rows = functional.embedding(all_ids, self.weight)

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 _UPDATE_GATE_SHUT = 1e4  # Its sigmoid is exactly 1, so padding leaves the state unchanged.
 # The gates' derivatives (slopes) are computed a few steps at a time, to stay in the CPU's cache.
@@ -16,21 +17,38 @@ _STATES_IN_BLOCK = 2**17
 
 def run_gru(
     inputs: Tensor,
+    places: Tensor | None,
     mask: Tensor,
     input_weight: Tensor,
     hidden_weight: Tensor,
     input_bias: Tensor,
     hidden_bias: Tensor,
 ) -> Tensor:
-    """Map inputs (batch, tokens, dim) to (batch, tokens, 2 * hidden). Weights stack directions."""
-    batch, tokens, dim = inputs.shape
-    by_step = inputs.transpose(0, 1)
-    both = torch.stack([by_step, by_step.flip(0)]).view(2, tokens * batch, dim)
-    projected = torch.bmm(both, input_weight.mT).view(2, tokens, batch, -1)
-    reversed_padding = ~mask.T.flip(0)
-    states = _Recurrence.apply(projected, reversed_padding, hidden_weight, input_bias, hidden_bias)
+    """Map inputs (batch, tokens, dim) to (batch, tokens, 2 * hidden). Weights stack directions.
+
+    With `places` (batch, tokens), the inputs are (words, dim), and each is projected only once.
+    """
+    (batch, tokens), hidden = mask.shape, hidden_weight.shape[-1]
+    # The new gate's state term has a bias of its own, since the reset gate scales it.
+    sigmoid_bias, new_bias = hidden_bias.unsqueeze(1).split(2 * hidden, dim=-1)
+    bias = input_bias.unsqueeze(1) + functional.pad(sigmoid_bias, (0, hidden))
+    if places is None:
+        both = _in_both_directions(inputs).flatten(1, 2)
+        gates = torch.baddbmm(bias, both, input_weight.mT)
+    else:
+        by_word = torch.baddbmm(bias, inputs.expand(2, -1, -1), input_weight.mT)
+        rows = _in_both_directions(places)
+        rows[1] += len(inputs)
+        gates = by_word.flatten(0, 1).index_select(0, rows.flatten())
+    gates = gates.view(2, tokens, batch, -1)
+    states = _Recurrence.apply(gates, ~mask.T.flip(0), hidden_weight, new_bias)
     forward, backward = states.unbind()
     return torch.cat([forward.transpose(0, 1), backward.flip(0).transpose(0, 1)], dim=-1)
+
+
+def _in_both_directions(by_text: Tensor) -> Tensor:
+    by_step = by_text.transpose(0, 1)
+    return torch.stack([by_step, by_step.flip(0)])
 
 
 class _Recurrence(torch.autograd.Function):
@@ -38,23 +56,16 @@ class _Recurrence(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        context: Any,
-        projected: Tensor,
-        reversed_padding: Tensor,
-        weight: Tensor,
-        input_bias: Tensor,
-        hidden_bias: Tensor,
+        context: Any, gates: Tensor, reversed_padding: Tensor, weight: Tensor, new_bias: Tensor
     ) -> Tensor:
-        _, steps, batch, _ = projected.shape
+        """`gates` has the terms that need no state. Each step adds its matmul there, in place."""
+        _, steps, batch, _ = gates.shape
         hidden = weight.shape[-1]
-        # `gates` starts with the terms that need no state, and each step adds its matmul.
-        gates = projected + input_bias[:, None, None]
         sigmoid_gates, hidden_new = gates.split(2 * hidden, dim=-1)
         reset, update = sigmoid_gates.split(hidden, dim=-1)
         # The new gate's input term is kept apart: the reset gate scales only its state term.
         new = hidden_new.clone()
-        hidden_new.zero_()
-        gates += hidden_bias[:, None, None]
+        hidden_new.copy_(new_bias.unsqueeze(1))
         update[1][reversed_padding] = _UPDATE_GATE_SHUT
         states = weight.new_empty(2, steps + 1, batch, hidden)
         state, *later_states = states.unbind(1)
@@ -103,10 +114,10 @@ class _Recurrence(torch.autograd.Function):
 
         flat_grads = gate_grads.flatten(1, 2)
         weight_grad = flat_grads.mT @ previous.flatten(1, 2)
-        hidden_bias_grad = flat_grads.sum(dim=1)
+        new_bias_grad = flat_grads[..., 2 * hidden :].sum(dim=1, keepdim=True)
         # The input reaches the new gate directly, where the state passes the reset gate first.
         torch.mul(new_slope, state_grads, out=slopes[..., 2, :])
-        return gate_grads, None, weight_grad, flat_grads.sum(dim=1), hidden_bias_grad
+        return gate_grads, None, weight_grad, new_bias_grad
 
 
 def _write_slopes(

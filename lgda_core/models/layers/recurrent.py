@@ -51,12 +51,15 @@ class Bidirectional(nn.Module):
             return self.run_hand_written(inputs, mask)
         return self.run_stock(inputs, mask)
 
-    def run_hand_written(self, inputs: Tensor, mask: Tensor) -> Tensor:
+    def run_hand_written(
+        self, inputs: Tensor, mask: Tensor, places: Tensor | None = None
+    ) -> Tensor:
+        """With `places`, the inputs are distinct words, and `inputs[places]` are the texts."""
         weights = self.input_weight, self.hidden_weight, self.input_bias, self.hidden_bias
-        if len(inputs) == 1 and torch.is_inference_mode_enabled() and mask.all():
+        if places is None and len(inputs) == 1 and torch.is_inference_mode_enabled() and mask.all():
             return run_gru_on_one_text(inputs[0], *weights).unsqueeze(0)
         dtype = self._dtype_on(inputs.device)
-        return run_gru(inputs.to(dtype), mask, *(tensor.to(dtype) for tensor in weights))
+        return run_gru(inputs.to(dtype), places, mask, *(tensor.to(dtype) for tensor in weights))
 
     def states_and_cells(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         """For an LSTM: return the states, and both directions' final cells concatenated."""

@@ -28,6 +28,7 @@ class Network(Scorer):
 
     embedding: nn.Module
     is_pretrained = False
+    tokens_to_learn = 40_000_000  # With `auto` epochs it reads up to about this many.
     # Whether a training step can be a CUDA graph: fixed shapes, and no sync with the CPU.
     can_replay = True
     # False where a search or a selector picks the answer, which no gradient explains.
@@ -48,6 +49,9 @@ class Network(Scorer):
     def forward(self, ids: Tensor) -> Tensor:
         embedded, label_vectors = self.embed(ids)
         return self.classify(embedded, label_vectors, ids)
+
+    def batch_loss(self, batch: Batch) -> Tensor:
+        return self.loss(*self.embed(batch.ids), batch)
 
     def loss(self, embedded: Tensor, label_vectors: Tensor, batch: Batch) -> Tensor:
         """Return the training loss, summed over the batch."""

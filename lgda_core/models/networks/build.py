@@ -14,6 +14,7 @@ from lgda_core.models.layers.recurrent import Bidirectional
 from lgda_core.models.networks.base import Network
 from lgda_core.models.networks.darlm import Darlm
 from lgda_core.models.networks.joint import JointNetwork
+from lgda_core.models.networks.light import LightNetwork
 from lgda_core.models.networks.pooled import PooledNetwork
 from lgda_core.models.networks.sgm import Sgm
 from lgda_core.models.presets import PRESETS, Encoder, Preset
@@ -39,7 +40,8 @@ def build_network(
 ) -> Network:
     """`label_graph` has LAHA's vector for each label. Omit it if weights will be loaded."""
     preset, shares = PRESETS[settings.name], torch.tensor(label_shares)
-    if settings.light and preset.role == "model":
+    is_light = settings.light and preset.role == "model"
+    if is_light:
         preset = replace(preset, encoders=("bigru",))
     embedding = Embedding(
         vectors=vectors,
@@ -57,7 +59,8 @@ def build_network(
     plan = _Blueprint(preset, settings, embedding, shares, 2 * hidden, label_graph)
     built = [_encoder(name, plan) for name in preset.encoders]
     if preset.kind == "pooled":
-        return _pooled_network(plan, built)
+        is_one_layer = is_light and settings.layers == 1
+        return _pooled_network(plan, built, LightNetwork if is_one_layer else PooledNetwork)
     view_count = 2 if preset.view == "second" else 1
     views = [(_pooling(plan), _head(plan, plan.dim)) for _ in range(view_count)]
     return JointNetwork(embedding=embedding, encoder=built[0], views=views, preset=preset)
@@ -76,10 +79,12 @@ def build_on_pretrained(
     return _pooled_network(plan, [encoders.Identity()])
 
 
-def _pooled_network(plan: _Blueprint, built: Sequence[nn.Module]) -> PooledNetwork:
+def _pooled_network(
+    plan: _Blueprint, built: Sequence[nn.Module], kind: type[PooledNetwork] = PooledNetwork
+) -> PooledNetwork:
     attentions = [_pooling(plan) for _ in built]
     head = _head(plan, attentions[0].output_dim)
-    return PooledNetwork(
+    return kind(
         embedding=plan.embedding,
         encoders=built,
         attentions=attentions,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.optim import Optimizer
 
 from lgda_core.errors import RunError
 from lgda_core.models.encoded_texts import EncodedTexts
@@ -14,11 +13,10 @@ from lgda_core.models.networks.base import Batch, Network
 from lgda_core.settings.schema import TrainSettings
 from lgda_core.training.loop.batches import Targets
 from lgda_core.training.loop.distributed import DistributedGradients
+from lgda_core.training.loop.optimizers import make_optimizer
 
 # A batch that would need more than this is split, and its gradients are accumulated.
 _BYTES_IN_PASS = {"cpu": 2**30, "cuda": 2**33}
-# The layers on top of a pretrained transformer get this multiple of its learning rate.
-_NEW_LAYERS_RATE_SCALE = 10
 # It moves no weight, and 100 more steps of decay leave it a normal float.
 _FADED_MOMENTUM = 1e-30
 
@@ -40,13 +38,9 @@ class Step:
         device = texts.device
         self._bfloat16 = use_bfloat16(settings.precision, device)
         self._bytes_in_pass = _BYTES_IN_PASS[device.type]
-        # Tensors, so that a captured graph sees them change.
+        # A tensor, so that a captured graph sees it change.
         self.loss_sum = torch.zeros((), device=device)
-        groups = [
-            {"params": weights, "rate_scale": rate_scale, "lr": torch.zeros((), device=device)}
-            for weights, rate_scale in _parameter_groups(network)
-        ]
-        self.optimizer = _optimizer(groups, settings, device)
+        self.optimizer = make_optimizer(network, settings, device)
         self.set_learning_rate(settings.learning_rate)
         self._distributed: DistributedGradients | None = None
 
@@ -90,10 +84,8 @@ class Step:
             return self._distributed.accumulate(rows, lambda own: list(self._batches(own, width)))
         total = torch.zeros_like(self.loss_sum)
         for batch in self._batches(rows, width):
-            with self._autocast(rows.device):
-                vectors = self.network.embed(batch.ids)
             backward = self._backward_adversarial if self._adversarial else self._backward
-            total += backward(*vectors, batch, len(rows))
+            total += backward(batch, len(rows))
         return total
 
     def _batches(self, rows: Tensor, width: int) -> Iterator[Batch]:
@@ -101,23 +93,26 @@ class Step:
             targets, summaries = self._targets.one_hot(chunk), self._targets.summaries_of(chunk)
             yield Batch(self._texts.pad(chunk, width), targets, summaries)
 
-    def _backward(self, embedded: Tensor, label_vectors: Tensor, batch: Batch, rows: int) -> Tensor:
-        with self._autocast(embedded.device):
-            loss = self.network.loss(embedded, label_vectors, batch)
+    def _backward(
+        self, batch: Batch, rows: int, vectors: tuple[Tensor, Tensor] | None = None
+    ) -> Tensor:
+        """`vectors` are the texts' and the labels', if they are embedded already."""
+        with self._autocast(batch.ids.device):
+            loss = self.network.loss(*vectors, batch) if vectors else self.network.batch_loss(batch)
         (loss / rows).backward()
         return loss.detach()
 
-    def _backward_adversarial(
-        self, embedded: Tensor, label_vectors: Tensor, batch: Batch, rows: int
-    ) -> Tensor:
+    def _backward_adversarial(self, batch: Batch, rows: int) -> Tensor:
         """Train on the clean and the adversarially perturbed vectors (Miyato et al., 2017)."""
+        with self._autocast(batch.ids.device):
+            embedded, label_vectors = self.network.embed(batch.ids)
         # The perturbation is recomputed at each step, as a stored one would leak the label.
         # Detached, so that the embedding table's large gradient is built once for both passes.
         texts, labels = embedded.detach().requires_grad_(), label_vectors.detach().requires_grad_()
-        loss = self._backward(texts, labels, batch, 2 * rows)
+        loss = self._backward(batch, 2 * rows, (texts, labels))
         assert texts.grad is not None
         direction = functional.normalize(texts.grad.flatten(1)).view_as(texts)
-        self._backward(texts + self._adversarial * direction, labels, batch, 2 * rows)
+        self._backward(batch, 2 * rows, (texts + self._adversarial * direction, labels))
         if embedded.requires_grad:
             outputs = [embedded] if labels.grad is None else [embedded, label_vectors]
             torch.autograd.backward(outputs, [texts.grad, labels.grad][: len(outputs)])
@@ -125,22 +120,3 @@ class Step:
 
     def _autocast(self, device: torch.device) -> torch.autocast:
         return torch.autocast(device.type, torch.bfloat16, self._bfloat16, cache_enabled=False)
-
-
-def _optimizer(groups: list[dict], settings: TrainSettings, device: torch.device) -> Optimizer:
-    decay, is_cuda = settings.weight_decay, device.type == "cuda"
-    match settings.optimizer:
-        case "adam":
-            return torch.optim.Adam(groups, weight_decay=decay, fused=True, capturable=is_cuda)
-        case "rmsprop":
-            return torch.optim.RMSprop(groups, weight_decay=decay, capturable=is_cuda)
-        case "sgd":
-            return torch.optim.SGD(groups, momentum=0.9, weight_decay=decay, fused=True)
-
-
-def _parameter_groups(network: Network) -> list[tuple[list[torch.nn.Parameter], int]]:
-    if not network.is_pretrained:
-        return [(list(network.parameters()), 1)]
-    named = list(network.named_parameters())
-    new = [weights for name, weights in named if not name.startswith("embedding.")]
-    return [(list(network.embedding.parameters()), 1), (new, _NEW_LAYERS_RATE_SCALE)]

@@ -49,6 +49,25 @@ def test_outputs_and_gradients_equal_those_of_packed_sequences(cell, path, lengt
     )
 
 
+@settings(max_examples=15, derandomize=True, deadline=None, database=None)
+@given(lengths=st.lists(st.integers(1, 9), min_size=1, max_size=4), words=st.integers(1, 6))
+def test_distinct_words_give_the_outputs_and_gradients_of_their_tokens(lengths, words):
+    torch.manual_seed(0)
+    layer = Bidirectional(cell="gru", input_dim=5, hidden_dim=3)
+    vectors = torch.randn(words, 5, requires_grad=True)
+    places = torch.randint(words, (len(lengths), max(lengths)))
+    mask = torch.arange(max(lengths)) < torch.tensor(lengths)[:, None]
+    ours = layer.run_hand_written(vectors, mask, places) * mask.unsqueeze(-1)
+    expected = packed_reference(layer, vectors[places], lengths)
+    assert_close(ours, expected)
+
+    weighting, leaves = torch.randn_like(expected), [vectors, *layer.parameters()]
+    assert_close(
+        torch.autograd.grad(ours, leaves, weighting),
+        torch.autograd.grad(expected, leaves, weighting),
+    )
+
+
 @pytest.mark.parametrize(("length", "scale"), [(1, 1), (40, 1), (5, 1_000)])
 def test_the_path_for_one_text_equals_torchs_own_layer(length, scale):
     torch.manual_seed(0)

@@ -8,7 +8,7 @@ from lgda_core.errors import InputError
 from lgda_core.models.layers.attention import Gate
 from lgda_core.models.names import require_fitting_model
 from tests.lgda_core.models import literal
-from tests.lgda_core.models.tiny import BATCH, DESCRIPTIONS, TEXTS, tiny_network
+from tests.lgda_core.models.tiny import BATCH, DESCRIPTIONS, LABELLED, TEXTS, loss_on, tiny_network
 
 both_papers = pytest.mark.parametrize("name", ["lgda", "msapa"])
 with_and_without_softmax = pytest.mark.parametrize("softmax", [False, True])
@@ -54,3 +54,16 @@ def test_msapa_starts_each_bias_at_the_log_odds_of_its_label():
 def test_a_model_for_the_other_task_is_refused_with_those_that_fit():
     with pytest.raises(InputError, match="Models that fit: auto, linear, msapa"):
         require_fitting_model("lgda", "multi")
+
+
+@both_papers
+@pytest.mark.parametrize("word_dropout", [0.0, 0.5])
+def test_the_light_network_gives_by_distinct_words_what_it_gives_by_tokens(name, word_dropout):
+    no_other_dropout = {"dropout": 0.0, "embedding_dropout": 0.0}
+    network = tiny_network(name, light=True, word_dropout=word_dropout, **no_other_dropout).train()
+    results = []
+    for loss_of in (network.batch_loss, lambda batch: loss_on(network, batch)):
+        torch.manual_seed(1)
+        loss = loss_of(LABELLED)
+        results.append([loss, *torch.autograd.grad(loss, list(network.parameters()))])
+    assert_close(*results)

@@ -20,6 +20,7 @@ pytestmark = [
     pytest.mark.filterwarnings("error:RNN module weights"),
 ]
 CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
+LIGHT = {"model.light": True, "train.optimizer": "adamw", "train.vector_epsilon": 1e-4}
 every_model = pytest.mark.parametrize("model", ["lgda", "msapa"])
 
 
@@ -74,7 +75,7 @@ def test_a_step_never_waits_for_the_device(model):
 @every_model
 @pytest.mark.parametrize("light", [False, True])
 def test_a_model_trained_on_the_gpu_learns_and_predicts_the_same_on_a_cpu(tmp_path, model, light):
-    report = train_in(tmp_path, model, CUDA, {"model.light": light})
+    report = train_in(tmp_path, model, CUDA, LIGHT if light else {})
     assert report["device"] == "cuda"
     assert report["best"]["score"] > 0.95
     texts = [row["text"] for row in planted_rows(20, seed=1) + tagged_rows(20, seed=1)]

@@ -42,7 +42,7 @@ def test_the_momentum_of_an_unused_word_never_becomes_subnormal(tmp_path, monkey
     assert momentum[momentum != 0].abs().min() > torch.finfo().tiny
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "rmsprop", "sgd"])
+@pytest.mark.parametrize("optimizer", ["adam", "adamw", "rmsprop", "sgd"])
 def test_each_optimizer_learns_around_frozen_vectors(tmp_path, optimizer):
     rate = 0.05 if optimizer == "sgd" else 0.005
     changes = {"train.optimizer": optimizer, "train.learning_rate": rate, "train.warm_up": 10}
