@@ -8,16 +8,18 @@ import warnings
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.svm import LinearSVC
 
 from lgda_core.calibration.holdout import Holdout
-from lgda_core.models.hardware import release_freed_memory
 from lgda_core.progress import Progress, no_progress
 
 _FOLDS = 3
 # A margin times this is about a log-odds, which is what the priors of a blend expect.
 _MARGIN_TO_LOGIT = 3.0
+# On a matrix with more entries, a few passes of averaged SGD reach liblinear's validation loss.
+# They take half the time, and a sixth of the memory.
+_MOST_ENTRIES_FOR_LIBLINEAR, _SGD_PASSES = 4_000_000, 5
 
 
 class Svms:
@@ -75,7 +77,6 @@ class Svms:
     ) -> np.ndarray:
         weight = np.empty((self._matrix.shape[1] + 1, targets.shape[1]), dtype=np.float32)
         progress(0, targets.shape[1], "")
-        release_freed_memory()  # liblinear's copy of the matrix sets a large run's peak memory.
         for column, is_positive in enumerate(targets.T):
             weight[:, column] = _MARGIN_TO_LOGIT * self._fit_margin(is_positive, cost, balanced)
             progress(column + 1, targets.shape[1], "")
@@ -85,15 +86,26 @@ class Svms:
         if is_positive.all() or not is_positive.any():
             return np.append(np.zeros(self._matrix.shape[1]), 1 if is_positive.any() else -1)
         scales = self._feature_scales(is_positive)
-        values = scales[self._matrix.indices]  # In double precision, or LinearSVC would copy them.
+        values = scales.astype(np.float32)[self._matrix.indices]
         values *= self._matrix.data
-        class_weight = "balanced" if balanced else None
-        svm = LinearSVC(
-            C=cost, dual=True, tol=0.1, max_iter=100, class_weight=class_weight, random_state=0
-        )
+        svm = self._solver(cost).set_params(class_weight="balanced" if balanced else None)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             svm.fit(_with_values(self._matrix, values), is_positive)
         return np.append(svm.coef_[0] * scales, svm.intercept_)
+
+    def _solver(self, cost: float) -> LinearSVC | SGDClassifier:
+        if self._matrix.nnz <= _MOST_ENTRIES_FOR_LIBLINEAR:
+            return LinearSVC(C=cost, dual=True, tol=0.1, max_iter=100, random_state=0)
+        return SGDClassifier(
+            "modified_huber",  # The squared hinge with a bounded gradient, which cannot diverge.
+            alpha=1 / (cost * len(self.truth)),
+            learning_rate="constant",
+            eta0=min(cost, 1) / 2,  # On a row of norm 1, a step above a half would overshoot.
+            average=len(self.truth),  # From the second pass on.
+            max_iter=_SGD_PASSES,
+            tol=None,
+            random_state=0,
+        )
 
     def _feature_scales(self, is_positive: np.ndarray) -> np.ndarray:
         """Scale features as NB-SVM does, by the root of their naive Bayes log-count ratio."""

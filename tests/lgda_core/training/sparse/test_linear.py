@@ -9,7 +9,7 @@ from lgda_core.calibration.holdout import Holdout
 from lgda_core.deadline import Deadline
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.sparse.linear import ID_LIMIT, _bisect
-from lgda_core.training.sparse import linear
+from lgda_core.training.sparse import linear, svm
 from lgda_core.training.sparse.linear import fit_linear
 from lgda_core.training.sparse.ngrams import fit_tfidf, to_matrix
 
@@ -89,6 +89,16 @@ def test_many_tags_are_all_learnt_even_one_that_every_text_has():
     names = [sorted([f"topic {number}", "always"]) for number in range(20)]
     logits, truth, _ = fit(names, on_a_topic, task="multi")
     assert ((logits > 0) == truth).mean() > 0.999
+
+
+@pytest.mark.parametrize("cost", [0.05, 0.4, 3.0])
+@pytest.mark.parametrize("ordered", [False, True])
+def test_the_solver_for_large_matrices_agrees_with_liblinear(monkeypatch, cost, ordered):
+    names, chosen = [[name] for name in "12345"], {"c": cost, "ordered": ordered}
+    exact, _, _ = fit(names, on_a_scale, chosen=chosen)
+    monkeypatch.setattr(svm, "_MOST_ENTRIES_FOR_LIBLINEAR", 0)
+    by_sgd, _, _ = fit(names, on_a_scale, chosen=chosen)
+    assert 0.98 < np.corrcoef(exact.ravel(), by_sgd.ravel())[0, 1] < 0.999_999
 
 
 def test_past_its_limits_it_keeps_the_commonest_features_and_a_sample_of_rows(monkeypatch):
