@@ -7,7 +7,7 @@ import numpy as np
 
 from lgda_core.settings.schema import TrainSettings
 
-_STEPS = 400
+_FEWEST_ROWS_READ = 12_800  # 400 steps, in batches of the usual size.
 # Old rows go with the new ones, or the network would forget them.
 _ROWS_FOR_EACH_NEW = 4
 
@@ -19,10 +19,10 @@ def plan_update(
     settings = replace(settings, learning_rate=settings.learning_rate / 2)
     if settings.epochs != "auto":
         return settings, np.arange(rows)
-    wanted = max(_STEPS * settings.batch_size, _ROWS_FOR_EACH_NEW * len(rows_to_learn))
+    wanted = max(_FEWEST_ROWS_READ, _ROWS_FOR_EACH_NEW * len(rows_to_learn))
     old_rows = np.setdiff1d(np.arange(rows), rows_to_learn)
     # The count varies the sample, so that updates do not repeat the same old rows.
     shuffled = np.random.default_rng([settings.seed, rows]).permutation(old_rows)
     chosen = np.sort(np.concatenate([rows_to_learn, shuffled])[:wanted])
-    epochs = min(math.ceil(_STEPS * settings.batch_size / len(chosen)), 30)
+    epochs = min(math.ceil(_FEWEST_ROWS_READ / len(chosen)), 30)
     return replace(settings, epochs=epochs), chosen

@@ -35,7 +35,7 @@ from lgda_core.vectors.encoders import encoder_digest
 
 ENCODERS = ("encoder.name", "auto.sentence_encoder")  # They count by their contents.
 _BYTES_FOR_TWO = 2 * 2**30
-# A larger baseline takes a gigabyte, and little time beside that of a network on the same texts.
+# A larger baseline takes half a gigabyte, and little time beside a network's from the beginning.
 _MOST_TOKENS_SIDE_BY_SIDE = 10_000_000
 # A member that cannot stop by itself is stopped this long after its deadline.
 _GRACE_SECONDS = 2
@@ -116,11 +116,13 @@ class Members:
             deadline = deadline.share(0.8)  # The baseline has yet to come.
         if "word vectors" in kind.inputs and not data.words.vectors.exists():
             raise OutOfTimeError("--time-limit is too short to train word vectors. Give it more.")
+        is_update = data.words.warm_start.exists()
         # A network that starts from the champion's has earned its place.
-        is_on_trial = kind.adds_to_baseline and not data.words.warm_start.exists()
+        is_on_trial = kind.adds_to_baseline and not is_update
         key = _key_of(kind, data, teacher, self._baseline_key if is_on_trial else "")
         if not self.cache.has(key):
-            if self._baseline and costs.training_tokens > _MOST_TOKENS_SIDE_BY_SIDE:
+            is_large = costs.training_tokens > _MOST_TOKENS_SIDE_BY_SIDE
+            if self._baseline and is_large and not is_update:
                 self._baseline.wait()
             deadline.require(costs.of_least_training(kind))
         return self._as_task(kind)(kind, key, data, deadline, teacher).result()
