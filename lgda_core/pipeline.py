@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lgda_core import artifacts
-from lgda_core.dataset.language import is_english
 from lgda_core.descriptions.describe import describe_labels
 from lgda_core.labels import Labelling, count_labels
 from lgda_core.models.hardware import choose_device
@@ -60,7 +59,6 @@ def write_dataset(
         "splits": {},
         "text_columns": ["text"],
         "redacted": {kind: found[kind] for kind in redacted_kinds},
-        "is_english": is_english(out.texts),
     }
 
 

@@ -33,7 +33,6 @@ class ReadReport(Report):
     renamed: NotRequired[dict[str, str]]
     listed: NotRequired[dict[str, str]]  # The label list, with each label's description or "".
     unlabelled: NotRequired[int]
-    is_english: NotRequired[bool]
     # Values of personal data by kind: those that were replaced, and those that were kept.
     redacted: NotRequired[dict[str, int]]
     personal_data: NotRequired[dict[str, int]]

@@ -14,7 +14,6 @@ import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Dataset
 from lgda_core.dataset.columns import choose_named
-from lgda_core.dataset.language import is_english
 from lgda_core.dataset.redacting import redacted_kinds, report_personal_data
 from lgda_core.dataset.report import build_report, select_usable_rows
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan, columns_of
@@ -53,7 +52,6 @@ def read_dataset(
         _write_column(out.unlabelled, _TEXT, heap)
         report["unlabelled"] = len(heap)
     report_personal_data(report, scan.personal_data, scan.redacted_kinds)
-    report["is_english"] = is_english(out.texts)
     if not keep.all():
         _keep_rows(out.texts, keep)
     labels = (usable.label_sets[index] for index in usable.set_indexes.tolist())

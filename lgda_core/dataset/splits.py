@@ -17,7 +17,10 @@ SECONDS_IN_DAY = 86_400
 
 def text_digest(text: str) -> int:
     """Hash a text to 48 bits, ignoring its case and spacing."""
-    normalised = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    normalised = unicodedata.normalize("NFKC", text).casefold().strip()
+    # Splitting takes most of the time. No whitespace but the space is printable.
+    if "  " in normalised or not normalised.isprintable():
+        normalised = " ".join(normalised.split())
     return int.from_bytes(hashlib.sha256(normalised.encode()).digest()[:6], "big")
 
 

@@ -71,11 +71,12 @@ def count_by_label(
     done = 0
     for batch in batches:
         ids, lengths = vocabulary.encode_column(batch)
-        rows = np.repeat(np.arange(len(batch)), lengths)
-        shape = (len(batch), len(vocabulary))
-        in_text = sparse.csr_array((np.ones(len(ids)), (rows, ids)), shape)[:, FIRST_WORD:]
+        entries = np.ones(len(ids)), ids, np.r_[0, lengths.cumsum()]
+        # By column the entries come out in order, so adding up a word's repeats needs no sort.
+        in_text = sparse.csr_array(entries, (len(batch), len(vocabulary))).tocsc()[:, FIRST_WORD:]
+        in_text.sum_duplicates()
         has_label = sparse.csr_array(one_hot(labelling[done : done + len(batch)], labels))
-        by_label += has_label.T @ in_text
+        by_label += (in_text.T @ has_label).T
         overall += in_text.sum(axis=0)
         texts_with_word += in_text.count_nonzero(axis=0)
         done += len(batch)

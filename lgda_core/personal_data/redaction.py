@@ -26,9 +26,10 @@ KINDS = {
 }
 PACKAGES = ("phonenumberslite", "python-stdnum")
 
-# Few texts have either, and this test is far quicker than the search.
-_AT_SIGNS = ("@", "＠")
+# Few texts have this or an at sign, and those tests are far quicker than the search.
 _MANY_DIGITS = re.compile(r"\d(?:[^\w,]{0,3}[\dー]){6}")
+# Quicker still: in UTF-8, so many digits leave seven bytes once the rest of ASCII is deleted.
+_ASCII_BUT_DIGITS = bytes(code for code in range(128) if not chr(code).isdigit())
 
 
 class Found(NamedTuple):
@@ -39,8 +40,8 @@ class Found(NamedTuple):
 
 def find_personal_data(text: str) -> list[Found]:
     """List what a text holds of every kind, in order."""
-    kinds = list(KINDS) if _MANY_DIGITS.search(text) else []
-    if not kinds and not any(sign in text for sign in _AT_SIGNS):
+    kinds = list(KINDS) if _has_many_digits(text) else []
+    if not kinds and "@" not in text and "＠" not in text:
         return []
     plain, found = text.translate(_PLAIN_FORMS), []
     for name in kinds or ["email"]:
@@ -52,6 +53,11 @@ def find_personal_data(text: str) -> list[Found]:
                 done = end
         plain = "".join(pieces) + plain[done:]
     return sorted(found)
+
+
+def _has_many_digits(text: str) -> bool:
+    left = text.encode(errors="replace").translate(None, _ASCII_BUT_DIGITS)
+    return len(left) >= 7 and bool(_MANY_DIGITS.search(text))
 
 
 def redact(text: str, kinds: Collection[str], counts: Counter[str] | None = None) -> str:

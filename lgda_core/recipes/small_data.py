@@ -38,11 +38,14 @@ def choose_members(
     settings: Settings,
     choices: Choices,
     *,
-    is_english: bool,
     is_fast: bool,
+    is_english: Callable[[], bool],
     has_gpu: Callable[[], bool],
 ) -> list[Adjustment]:
-    """`size` is that of the labelled training rows, which may be none."""
+    """`size` is that of the labelled training rows, which may be none.
+
+    The two questions take a second each, and are asked only where the answer matters.
+    """
     if settings.model.name not in ("auto", "linear"):
         return []
     small = is_small(size.rows, size.labels)
@@ -61,8 +64,9 @@ def choose_members(
     if not settings.auto.sentence_encoder and (
         small or _can_afford_encoder(size, settings, has_gpu)
     ):
-        name = ENGLISH_ENCODER if is_english else MULTILINGUAL_ENCODER
-        why = "English texts" if is_english else "texts that are not all English"
+        name, why = MULTILINGUAL_ENCODER, "texts that are not all English"
+        if is_english():
+            name, why = ENGLISH_ENCODER, "English texts"
         adjustments.append(Adjustment(why, {"auto.sentence_encoder": name}))
     return adjustments
 

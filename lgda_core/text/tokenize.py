@@ -39,7 +39,9 @@ def tokenize_texts(
             new = np.setdiff1d(np.arange(len(batch)), known)
             if len(new):
                 found.append(tokenize_column(batch.take(new), tokenizer))
-            tokens = pa.concat_arrays(found).take(np.argsort(np.concatenate([known, new])))
+            tokens = pa.concat_arrays(found)
+            if len(known):
+                tokens = tokens.take(np.argsort(np.concatenate([known, new])))
             writer.write(pa.table({"tokens": tokens}, schema=TOKENS_SCHEMA))
             digest_writer.write(pa.table({"digest": digests}))
             done, reused = done + len(tokens), reused + len(known)

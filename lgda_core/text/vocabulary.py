@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import Self
 
@@ -59,7 +60,7 @@ class Vocabulary:
         return _split(word) if is_joined else [word]
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
-        return [self.ids.get(token, UNKNOWN) for token in tokens]
+        return list(map(self.ids.get, tokens, repeat(UNKNOWN)))
 
     def encode_column(self, texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         """Encode many lists of tokens at once: their ids concatenated, and each one's length."""

@@ -2,11 +2,12 @@
 
 import shutil
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from lgda_core.artifacts import Dataset, Descriptions, Splits, Words
 from lgda_core.console import say
+from lgda_core.dataset.language import is_english
 from lgda_core.descriptions.own import match_labels
 from lgda_core.errors import InputError, TransientError
 from lgda_core.labels import as_ratings, count_labels, require_label_limit, require_learnable
@@ -82,10 +83,15 @@ class RunPlan(Plan):
                 "For these labels, optimize macro_f1, balanced_accuracy or accuracy."
             )
         size = CorpusSize(len(train), count_values(splits.tokens("train")), len(labels))
-        about = {"is_english": data.report["is_english"], "is_fast": self.recipe == "fast"}
-        self.adjust(
-            choose_members(size, self.settings, self.choices, has_gpu=self._has_gpu, **about)
+        adjustments = choose_members(
+            size,
+            self.settings,
+            self.choices,
+            is_fast=self.recipe == "fast",
+            is_english=partial(is_english, data.texts),
+            has_gpu=self._has_gpu,
         )
+        self.adjust(adjustments)
         if self._training_device and is_read("the sentence encoder", self.settings):
             self._locate_sentence_encoder()
         if self.settings.read.unlabelled:

@@ -57,9 +57,7 @@ def test_the_report_counts_repeats_conflicts_and_rare_labels(files):
     assert report["conflicts"] == {"count": 1, "places": ["line 2 and line 6"]}
     assert report["rare_labels"] == ["b"]
     assert report["characters"] == {"shortest": 2, "median": 7, "longest": 11}
-    assert json.loads(json.dumps(report)) == check_dataset(path, ReadSettings()) | {
-        "is_english": True
-    }
+    assert json.loads(json.dumps(report)) == check_dataset(path, ReadSettings())
 
 
 def test_a_label_column_of_ids_is_pointed_out(files):

@@ -1,8 +1,11 @@
+import hashlib
+import unicodedata
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lgda_core.dataset.splits import choose_folds, choose_splits
+from lgda_core.dataset.splits import choose_folds, choose_splits, text_digest
 from lgda_core.settings.schema import FilterSettings
 
 quickly = settings(max_examples=50, derandomize=True, deadline=None)
@@ -30,3 +33,10 @@ def test_folds_leave_marked_and_newest_rows_for_the_test():
     marks = np.array([2] + [0] * 9)
     assert choose_splits(digests, marks, None, None, folded).tolist() == marks.tolist()
     assert choose_splits(digests, unmarked, np.arange(10.0), None, folded).tolist() == [0] * 9 + [2]
+
+
+@settings(quickly, max_examples=300)
+@given(st.text("aBß´ \t\n\x1c\x85\xa0\u2028\u3000\u200b", max_size=6))
+def test_a_texts_digest_is_that_of_its_words_in_lower_case(text):
+    words = unicodedata.normalize("NFKC", text).casefold().split()
+    assert text_digest(text) == int(hashlib.sha256(" ".join(words).encode()).hexdigest()[:12], 16)

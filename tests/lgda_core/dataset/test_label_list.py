@@ -1,9 +1,11 @@
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from lgda_core.artifacts import Dataset
 from lgda_core.dataset import unlabelled
 from lgda_core.dataset.label_list import read_label_list
+from lgda_core.dataset.language import is_english
 from lgda_core.dataset.read import read_dataset
 from lgda_core.errors import InputError
 from lgda_core.settings.schema import ReadSettings
@@ -97,6 +99,7 @@ def test_a_large_heap_gives_one_sample_in_any_order(files, monkeypatch):
     ("text", "expected"),
     [("Where is my new card", True), ("Wo ist meine neue Karte", False), ("我的新卡在哪里", False)],
 )
-def test_english_is_told_from_other_languages(files, text, expected):
-    rows = "".join(f"{text} {number},{number % 2}\n" for number in range(9))
-    assert files.read("text,label\n" + rows).report["is_english"] is expected
+def test_english_is_told_from_other_languages(tmp_path, text, expected):
+    texts = [f"{text} {number}" for number in range(9)]
+    pq.write_table(pa.table({"text": texts}), tmp_path / "texts.parquet")
+    assert is_english(tmp_path / "texts.parquet") is expected

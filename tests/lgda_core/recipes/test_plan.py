@@ -15,7 +15,7 @@ def fitted(size, recipe="default", **choices):
     plan = Plan(recipe, {name.replace("_", ".", 1): v for name, v in choices.items()}, "single")
     plan.adjust(
         choose_members(
-            size, plan.settings, plan.choices, is_english=True, is_fast=False, has_gpu=bool
+            size, plan.settings, plan.choices, is_english=lambda: True, is_fast=False, has_gpu=bool
         )
     )
     return plan
@@ -27,6 +27,20 @@ def test_a_small_corpus_gets_more_passes_and_more_regularisation():
     assert large.embed.vectors == "cooccurrence"
     assert tiny.train.adversarial > large.train.adversarial
     assert tiny.train.batch_size < large.train.batch_size
+
+
+@pytest.mark.parametrize(
+    ("rows", "tokens", "optimizer", "epsilon"),
+    [
+        (10_000, 500_000, "adam", 1e-8),
+        (1_000, 1_000_000, "adam", 1e-8),
+        (10_000, 1_000_000, "adamw", 0.000_5),
+        (100_000, 15_000_000, "adamw", 0.000_125),
+    ],
+)
+def test_rare_words_are_slowed_on_a_large_corpus(rows, tokens, optimizer, epsilon):
+    train = fitted(CorpusSize(rows, tokens, labels=5)).settings.train
+    assert (train.optimizer, train.vector_epsilon) == (optimizer, epsilon)
 
 
 @pytest.mark.parametrize("choice", [{"embed_vectors": "word2vec"}, {"embed_workers": 2}])

@@ -32,7 +32,7 @@ def test_which_files_get_folds(rows, labels, splits, recipe, choices, folds):
 def settings_for(size, recipe="default", choices=None, *, gpu=False, english=True):
     choices = choices or {}
     before = resolve(recipe, choices, "single")
-    about = {"is_english": english, "is_fast": recipe == "fast", "has_gpu": lambda: gpu}
+    about = {"is_english": lambda: english, "is_fast": recipe == "fast", "has_gpu": lambda: gpu}
     found = choose_members(size, before, choices, **about)
     return resolve(recipe, merged(found) | choices, "single")
 
