@@ -19,21 +19,26 @@ class AlignedModel:
     classifier: Classifier
     record: DataRecord  # Of the data that it was trained on.
     new_names: Mapping[str, str] = field(default_factory=dict)
-    # By a text's digest: the decisions and probabilities that cross-validation gave a training row.
-    out_of_fold: Mapping[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    # By a text's digest: the decisions and probabilities that the evaluate stage recorded.
+    answers: Mapping[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    is_out_of_fold: bool = False  # Whether cross-validation gave those, to its training rows.
 
     def with_out_of_fold(self, predictions: Path) -> Self:
-        """`predictions` is the evaluate stage's file, of a run that was cross-validated."""
+        return replace(self.with_answers(predictions), is_out_of_fold=True)
+
+    def with_answers(self, predictions: Path) -> Self:
+        """`predictions` is the evaluate stage's file. Its texts are not scored again."""
         table, labels = pl.read_parquet(predictions), self.classifier.labels
         given = [[row] if isinstance(row, str) else row for row in table["prediction"].to_list()]
         probabilities = np.stack([table.get_column(f"p_{label}").to_numpy() for label in labels], 1)
         answers = zip(one_hot(given, labels), probabilities, strict=True)
         by_digest = dict(zip(map(text_digest, table["text"]), answers, strict=True))
-        return replace(self, out_of_fold=by_digest)
+        return replace(self, answers=by_digest)
 
     def can_answer(self, digests: pl.Series) -> pl.Series:
         """Tell for which texts it has an answer that was given without training on them."""
-        return ~self.record.has_seen(digests) | digests.is_in(list(self.out_of_fold))
+        held_out = list(self.answers) if self.is_out_of_fold else []
+        return ~self.record.has_seen(digests) | digests.is_in(held_out)
 
     def aligned_to(self, data: DataRecord) -> Self:
         names = self.record.label_names_in(data)
@@ -58,13 +63,11 @@ class AlignedModel:
     def _own_answers(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         digests = list(map(text_digest, texts))
         new = {
-            key: text
-            for key, text in zip(digests, texts, strict=True)
-            if key not in self.out_of_fold
+            key: text for key, text in zip(digests, texts, strict=True) if key not in self.answers
         }
         probabilities = self.classifier.predict_proba(new.values())
         fresh = zip(self.classifier.card.decision.choose(probabilities), probabilities, strict=True)
-        answers = {**self.out_of_fold, **dict(zip(new, fresh, strict=True))}
+        answers = {**self.answers, **dict(zip(new, fresh, strict=True))}
         return np.array([answers[key][0] for key in digests]), np.array(
             [answers[key][1] for key in digests]
         )

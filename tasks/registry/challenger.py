@@ -132,6 +132,8 @@ class Challenger:
         if evaluation.report["measured_on"] == _BY_FOLDS:
             challenger = challenger.with_out_of_fold(evaluation.predictions)
             test_rows = self._splits.rows("train")
+        else:
+            challenger = challenger.with_answers(evaluation.predictions)
         test = PromotionTest(challenger, test_rows, self._read_texts, self._settings.train.optimize)
         champion = self._registered.find(CHAMPION)
         if champion is None:

@@ -43,7 +43,7 @@ def train_network(prepare: Callable[[FitJob], Trainer], job: FitJob) -> MemberRe
         # Small steps gain nothing from threads, which on a busy machine only wait for each other.
         with one_thread() if trainer.bytes_in_step() < _BYTES_FOR_THREADS else nullcontext():
             trainer.fit(job.progress, job.deadline)
-        job.save(trainer.best_network, trainer.validator.texts)
+        job.save_logits(trainer.best_network, trainer.validation_logits())
     return _report(trainer, job.device)
 
 

@@ -29,9 +29,9 @@ from lgda_core.training.loop.validator import Validator
 
 # Progress and checkpoints come between chunks. A GPU must not be waited for at every step.
 _STEPS_IN_CHUNK = {"cpu": 1, "cuda": 50}
-# After its last step a network scores the validation rows twice, and then about as many test rows,
-# each at three times the speed of training.
-_CLOSING_WORK = 1.2
+# After its last step a network scores the validation rows, and then about as many test rows,
+# each at twice the speed of training.
+_CLOSING_WORK = 1.0
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 # The average touches every weight, so it is taken only now and then.
 _STEPS_BETWEEN_AVERAGES = 4
@@ -58,6 +58,7 @@ class Trainer:
         self.network = network.to(texts.device)
         self._validated = copy.deepcopy(network) if settings.average else network
         self.best_network = copy.deepcopy(network).eval()
+        self._best_logits: np.ndarray | None = None
         self.texts = texts
         self.targets = targets
         self.validator = validator
@@ -122,6 +123,12 @@ class Trainer:
                     end_step = min(foreseen, epochs * len(batches), in_time)
                     total = max(state.steps + 1, round(end_step))
                     progress(state.steps, total, self._note(epoch), latest)
+
+    def validation_logits(self) -> np.ndarray:
+        """Give the best network's. A resumed run may not have scored it yet."""
+        if self._best_logits is None:
+            return self.best_network.score_texts(self.validator.texts)
+        return self._best_logits
 
     def take_steps(self, batches: list[np.ndarray]) -> None:
         """Train on these batches, and wait for the device only at the end."""
@@ -199,6 +206,7 @@ class Trainer:
         state.checks.append(check)
         if state.best() is check:
             self.best_network.load_state_dict(self._validated.state_dict())
+            self._best_logits = self.validator.latest_logits
         if state.loss_has_stalled():
             state.learning_rate /= 2
 

@@ -27,6 +27,7 @@ class Validator:
     ) -> None:
         """A network is scored as it will be used: calibrated or not, with a tuned rule or not."""
         self.texts = texts
+        self.latest_logits: np.ndarray | None = None
         self._beforehand = beforehand
         self._holdout = holdout
         self._baseline = baseline
@@ -41,7 +42,8 @@ class Validator:
         """
         if self._beforehand:
             self._beforehand(network)
-        logits = network.score_texts(self.texts)[self._holdout.usable]
+        self.latest_logits = network.score_texts(self.texts)
+        logits = self.latest_logits[self._holdout.usable]
         if not np.isfinite(logits).all():
             return {"loss": math.nan, "score": math.nan}
         candidate = self._fit({"member": logits}, self._holdout, tuned=self._tuned)
