@@ -8,7 +8,10 @@ _TINY_ROWS, _MANY_ROWS, _VERY_MANY_ROWS = 2_000, 20_000, 80_000
 _VERY_SHORT_TEXT, _SHORT_TEXT = 20, 30
 _SMALL_TOKENS, _LARGE_TOKENS = 800_000, 2_000_000
 _MANY_LABELS = 20
-_WORD2VEC_TOKENS = 5_000_000  # It reads about this many, in as many passes as that takes.
+# Each reads about this many tokens, in as many passes as that takes.
+_WORD2VEC_TOKENS, _NETWORK_TOKENS = 5_000_000, 60_000_000
+# Later epochs still gain, but little for their time. Rare labels are the last to be learnt.
+_MOST_EPOCHS, _MOST_FOR_MANY_LABELS, _MOST_FOR_MANY_IN_FAST = 6, 12, 8
 # The attention's cost grows with the labels times the width.
 _LABELS_FOR_NARROW = 40
 # With rare words slowed and the layers decayed, the network overfits later, and can learn faster.
@@ -67,8 +70,11 @@ def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Ad
     if is_small:
         adjustments.append(_adversarial(size))
     elif size.rows >= _TINY_ROWS:
-        epsilon = {"train.vector_epsilon": _VECTOR_EPSILON_A_TEXT / batch}
-        adjustments.append(Adjustment("many words in all", {**_REGULARISED, **epsilon}))
+        scaled = {
+            "train.vector_epsilon": _VECTOR_EPSILON_A_TEXT / batch,
+            "train.epochs": _most_epochs(size, fast=fast),
+        }
+        adjustments.append(Adjustment("many words in all", {**_REGULARISED, **scaled}))
     return adjustments
 
 
@@ -77,6 +83,13 @@ def _batch_size(size: CorpusSize) -> int:
         return 128
     has_short_texts = size.rows >= _TINY_ROWS and size.tokens < _SHORT_TEXT * size.rows
     return 64 if size.rows >= _MANY_ROWS or has_short_texts else TrainSettings.batch_size
+
+
+def _most_epochs(size: CorpusSize, *, fast: bool) -> int:
+    epochs = choose_epochs("auto", size.tokens, tokens_wanted=_NETWORK_TOKENS, fewest=3)
+    if size.labels < _MANY_LABELS:
+        return min(epochs, _MOST_EPOCHS)
+    return min(epochs, _MOST_FOR_MANY_IN_FAST if fast else _MOST_FOR_MANY_LABELS)
 
 
 def _adversarial(size: CorpusSize) -> Adjustment:

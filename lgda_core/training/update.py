@@ -17,8 +17,8 @@ def plan_update(
 ) -> tuple[TrainSettings, np.ndarray]:
     """A trained network needs only a few steps at a lower rate. Give the rows for them, too."""
     settings = replace(settings, learning_rate=settings.learning_rate / 2)
-    if settings.epochs != "auto":
-        return settings, np.arange(rows)
+    if settings.epochs != "auto" and len(rows_to_learn) == rows:
+        return settings, rows_to_learn
     wanted = max(_FEWEST_ROWS_READ, _ROWS_FOR_EACH_NEW * len(rows_to_learn))
     old_rows = np.setdiff1d(np.arange(rows), rows_to_learn)
     # The count varies the sample, so that updates do not repeat the same old rows.

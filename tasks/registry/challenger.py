@@ -57,6 +57,7 @@ class Challenger:
         self._data, self._splits = run.get(Dataset), run.get(Splits)
         self._record = record_of(run)
         self._settings = run.plan.settings
+        self._has_chosen_epochs = run.plan.requested.train.epochs != "auto"
         self._drift: Drift | None = None
         # A few more rows can adjust a setting, which must not end the wait for rows.
         requested = [run.plan.recipe, settings_digest(run.plan.requested)]
@@ -98,6 +99,8 @@ class Challenger:
             return None
         self._record = self._record.inheriting(record)
         self._tags[_STARTED_FROM] = str(version.version)
+        if self._has_chosen_epochs:  # They go over all the rows.
+            return WarmStart(folder, np.arange(len(self._splits.rows("train"))))
         return WarmStart(folder, self._record.rows_to_learn(record))
 
     def submit(self, run: FinishedRun, live: LiveRun, device: str) -> dict[str, object]:

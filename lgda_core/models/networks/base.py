@@ -28,7 +28,6 @@ class Network(Scorer):
 
     embedding: nn.Module
     is_pretrained = False
-    tokens_to_learn = 40_000_000  # With `auto` epochs it reads up to about this many.
     # Whether a training step can be a CUDA graph: fixed shapes, and no sync with the CPU.
     can_replay = True
     # False where a search or a selector picks the answer, which no gradient explains.

@@ -18,7 +18,6 @@ from lgda_core.text.vocabulary import PADDING
 
 class LightNetwork(PooledNetwork):
     embedding: Embedding
-    tokens_to_learn = 60_000_000
 
     def forward(self, ids: Tensor) -> Tensor:
         # CUDA graphs and ONNX need shapes that do not depend on the words.

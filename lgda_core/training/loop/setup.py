@@ -26,7 +26,7 @@ from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.loop.validator import Validator
 
 _CHECKPOINT = "checkpoint.safetensors"
-_BYTES_FOR_THREADS = 2**24
+_BYTES_FOR_THREADS = 2**25
 
 
 def train_network(prepare: Callable[[FitJob], Trainer], job: FitJob) -> MemberReport:

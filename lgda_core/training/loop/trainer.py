@@ -84,8 +84,8 @@ class Trainer:
         self._saved_at = time.monotonic()
         self._steps_in_epoch = math.ceil(len(texts) / settings.batch_size)
         self.is_cut_short = False
-        tokens, wanted = int(texts.lengths.sum()), network.tokens_to_learn
-        self._epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=wanted, fewest=3)
+        tokens = int(texts.lengths.sum())
+        self._epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=4 * 10**7, fewest=3)
         self.rate_setting = f"{'encoder' if network.is_pretrained else 'train'}.learning_rate"
 
     def bytes_in_step(self) -> int:

@@ -30,17 +30,17 @@ def test_a_small_corpus_gets_more_passes_and_more_regularisation():
 
 
 @pytest.mark.parametrize(
-    ("rows", "tokens", "optimizer", "epsilon"),
+    ("rows", "tokens", "optimizer", "epsilon", "epochs"),
     [
-        (10_000, 500_000, "adam", 1e-8),
-        (1_000, 1_000_000, "adam", 1e-8),
-        (10_000, 1_000_000, "adamw", 0.000_5),
-        (100_000, 15_000_000, "adamw", 0.000_125),
+        (10_000, 500_000, "adam", 1e-8, "auto"),
+        (1_000, 1_000_000, "adam", 1e-8, "auto"),
+        (10_000, 1_000_000, "adamw", 0.000_5, 6),
+        (100_000, 15_000_000, "adamw", 0.000_125, 4),
     ],
 )
-def test_rare_words_are_slowed_on_a_large_corpus(rows, tokens, optimizer, epsilon):
+def test_rare_words_are_slowed_on_a_large_corpus(rows, tokens, optimizer, epsilon, epochs):
     train = fitted(CorpusSize(rows, tokens, labels=5)).settings.train
-    assert (train.optimizer, train.vector_epsilon) == (optimizer, epsilon)
+    assert (train.optimizer, train.vector_epsilon, train.epochs) == (optimizer, epsilon, epochs)
 
 
 @pytest.mark.parametrize("choice", [{"embed_vectors": "word2vec"}, {"embed_workers": 2}])

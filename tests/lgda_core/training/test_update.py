@@ -26,6 +26,7 @@ def test_an_update_takes_every_new_row_and_a_sample_of_the_old(rows, new, taken,
     assert old.mean() == pytest.approx((rows - new) / 2, rel=0.03)
 
 
-def test_epochs_that_the_user_chose_go_over_all_the_rows():
-    settings, chosen = plan_update(TrainSettings(epochs=2), 100_000, np.array([5]))
-    assert (settings.epochs, len(chosen)) == (2, 100_000)
+@pytest.mark.parametrize(("new", "expected"), [(100_000, (2, 100_000)), (1, (1, 12_800))])
+def test_a_number_of_epochs_holds_only_where_all_the_rows_are_to_be_learnt(new, expected):
+    settings, chosen = plan_update(TrainSettings(epochs=2), 100_000, np.arange(new))
+    assert (settings.epochs, len(chosen)) == expected
