@@ -96,6 +96,17 @@ def test_the_hand_written_path_in_bfloat16_stays_near_float32_over_a_long_text()
         assert (gradient - true_gradient).norm() < 0.03 * true_gradient.norm()
 
 
+def test_a_common_words_gradient_is_summed_accurately_in_bfloat16():
+    torch.manual_seed(0)
+    layer = Bidirectional(cell="gru", input_dim=16, hidden_dim=16)
+    vectors, places = torch.randn(2, 16, requires_grad=True), torch.randint(2, (64, 50))
+    with torch.autocast("cpu", torch.bfloat16):
+        ours = layer.run_hand_written(vectors, places >= 0, places)
+    expected = packed_reference(layer, vectors[places], [50] * 64)
+    (gradient,), (true,) = (torch.autograd.grad(each.sum(), vectors) for each in (ours, expected))
+    assert (gradient - true).norm() < 0.03 * true.norm()
+
+
 def test_gradients_hold_where_the_backward_pass_takes_the_steps_in_several_blocks():
     torch.manual_seed(0)
     layer = Bidirectional(cell="gru", input_dim=4, hidden_dim=64).double()
