@@ -56,7 +56,10 @@ def sized_for(corpus: Path, case: str) -> Choices:
 
 
 def operations_per_token(network: Network) -> float:
-    """Six for each weight that a token meets: a multiply and an add, in three products."""
+    """Six for each weight that a token meets: a multiply and an add, in three products.
+
+    This is the stock network's count. The light one saves some, by projecting each word once.
+    """
     met = [*network.encoders.parameters()]
     met += [weights for name, weights in network.attentions.named_parameters() if "own" in name]
     # For each encoder: the label attention's affinity, and the two weighted sums.
