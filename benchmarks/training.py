@@ -51,7 +51,7 @@ def sized_for(corpus: Path, case: str) -> Choices:
     labels = pc.list_flatten(rows["labels"]) if "labels" in rows.column_names else rows["label"]
     words = pc.list_flatten(pc.ascii_split_whitespace(rows["text"]))
     size = CorpusSize(len(rows), len(words), len(labels.unique()))
-    adjustments = size_network(size, fast=case == "auto-fast", sets_vectors=False)
+    adjustments = size_network(size, {}, fast=case == "auto-fast")
     return {name: value for each in adjustments for name, value in each.settings.items()}
 
 

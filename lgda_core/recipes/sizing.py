@@ -8,12 +8,13 @@ _TINY_ROWS, _MANY_ROWS, _VERY_MANY_ROWS = 2_000, 20_000, 80_000
 _VERY_SHORT_TEXT, _SHORT_TEXT = 20, 30
 _SMALL_TOKENS, _LARGE_TOKENS = 800_000, 2_000_000
 _MANY_LABELS = 20
-# Each reads about this many tokens, in as many passes as that takes.
+# word2vec and the network each read about this many tokens, in as many passes as that takes.
 _WORD2VEC_TOKENS, _NETWORK_TOKENS = 5_000_000, 60_000_000
 # Later epochs still gain, but little for their time. Rare labels are the last to be learnt.
 _MOST_EPOCHS, _MOST_FOR_MANY_LABELS, _MOST_FOR_MANY_IN_FAST = 6, 12, 8
 # The attention's cost grows with the labels times the width.
 _LABELS_FOR_NARROW = 40
+_VECTOR_SETTINGS = ("embed.vectors", "embed.epochs", "embed.workers")
 # With rare words slowed and the layers decayed, the network overfits later, and can learn faster.
 _REGULARISED: Choices = {
     "train.optimizer": "adamw",
@@ -38,8 +39,11 @@ class Adjustment:
     settings: Choices
 
 
-def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Adjustment]:
-    """Later adjustments overrule earlier ones. `sets_vectors` says that the user chose them."""
+def size_network(size: CorpusSize, choices: Choices, *, fast: bool) -> list[Adjustment]:
+    """Later adjustments overrule earlier ones. `choices` are the user's."""
+    sets_vectors = any(name in choices for name in _VECTOR_SETTINGS)
+    # As another optimiser's L2 penalty, AdamW's decay would keep the network from learning.
+    has_adamw = choices.get("train.optimizer", "adamw") == "adamw"
     is_small = size.tokens < _SMALL_TOKENS
     # On a smaller corpus, wide vectors make the network overfit.
     width = 128 if size.tokens > _LARGE_TOKENS else 64
@@ -69,7 +73,7 @@ def size_network(size: CorpusSize, *, fast: bool, sets_vectors: bool) -> list[Ad
         adjustments.append(Adjustment(why, {"train.batch_size": batch}))
     if is_small:
         adjustments.append(_adversarial(size))
-    elif size.rows >= _TINY_ROWS:
+    elif size.rows >= _TINY_ROWS and has_adamw:
         scaled = {
             "train.vector_epsilon": _VECTOR_EPSILON_A_TEXT / batch,
             "train.epochs": _most_epochs(size, fast=fast),

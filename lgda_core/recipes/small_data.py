@@ -17,7 +17,6 @@ _ROWS_A_LABEL_FOR_NETWORK = 80
 # A frozen encoder reads about 5,000 tokens a second on a core. A GPU is allowed far more.
 _ENCODER_TOKENS_ON_CPU, _ENCODER_TOKENS_ON_GPU = 500_000, 50_000_000
 _SHARED_SETTINGS = ("model.name", "train.seed", "train.optimize", "train.decision")
-_VECTOR_SETTINGS = ("embed.vectors", "embed.epochs", "embed.workers")
 
 
 def is_small(rows: int, labels: int) -> bool:
@@ -59,8 +58,7 @@ def choose_members(
         why = "few rows a label" if is_starved else "the fast recipe on a small file"
         adjustments.append(Adjustment(why, {"auto.network": False}))
     elif settings.auto.network:
-        sets_vectors = any(name in choices for name in _VECTOR_SETTINGS)
-        adjustments += size_network(size, fast=is_fast, sets_vectors=sets_vectors)
+        adjustments += size_network(size, choices, fast=is_fast)
     if not settings.auto.sentence_encoder and (
         small or _can_afford_encoder(size, settings, has_gpu)
     ):

@@ -49,6 +49,13 @@ def test_a_setting_of_word2vec_keeps_it_on_a_large_corpus(choice):
     assert (embed.vectors, embed.epochs) == ("word2vec", 1)
 
 
+@pytest.mark.parametrize(
+    ("optimizer", "decay"), [("adamw", 0.1), ("adam", 0), ("rmsprop", 0), ("sgd", 0)]
+)
+def test_only_adamw_gets_adamws_weight_decay(optimizer, decay):
+    assert fitted(LARGE, train_optimizer=optimizer).settings.train.weight_decay == decay
+
+
 def test_the_users_choice_stands():
     plan = fitted(TINY, model_hidden=100)
     assert plan.settings.model.hidden == 100
