@@ -55,7 +55,9 @@ class ReadingOptions(TypedDict, total=False):
     redact: Annotated[
         str | Sequence[str] | None,
         Flag(
-            "read.redact", "KINDS", "Replace personal data: all, or any of email,phone,card,iban."
+            "read.redact",
+            "KINDS",
+            "Personal data to replace: all, none, or any of email,phone,card,iban.  [default: all]",
         ),
     ]
 

@@ -50,7 +50,6 @@ def _lines(report: "ReadReport") -> Iterator[str]:
 
 
 def _facts(report: "ReadReport") -> Iterator[tuple[str, str]]:
-    from lgda_core.dataset.redacting import name_counts
     from lgda_core.dataset.report import RARE_BELOW, some_places
     from lgda_core.formats.rows import counted, listing
 
@@ -64,8 +63,6 @@ def _facts(report: "ReadReport") -> Iterator[tuple[str, str]]:
         yield "Skipped", f"{skipped['count']:,} with {reason}: {some_places(skipped)}"
     if "corrected" in report:
         yield "Corrected", counted(report["corrected"], "row")
-    if "redacted" in report:
-        yield "Redacted", name_counts(report["redacted"])
     if splits := report["splits"]:
         yield "Split", ", ".join(f"{count:,} {name}" for name, count in splits.items())
     yield "Length", "{shortest:,} to {longest:,} characters, median {median:,}".format(**lengths)

@@ -24,6 +24,8 @@ KINDS = {
     "card": Kind("card number", "CARD_NUMBER", find_cards),
     "phone": Kind("phone number", "PHONE_NUMBER", find_phones),
 }
+# A stored model keeps the rules that it was trained with, so that its predictions never change.
+RULES = 1
 PACKAGES = ("phonenumberslite", "python-stdnum")
 
 # Few texts have this or an at sign, and those tests are far quicker than the search.
@@ -38,7 +40,7 @@ class Found(NamedTuple):
     kind: str
 
 
-def find_personal_data(text: str) -> list[Found]:
+def find_personal_data(text: str, rules: int = RULES) -> list[Found]:
     """List what a text holds of every kind, in order."""
     kinds = list(KINDS) if _has_many_digits(text) else []
     if not kinds and "@" not in text and "＠" not in text:
@@ -60,12 +62,14 @@ def _has_many_digits(text: str) -> bool:
     return len(left) >= 7 and bool(_MANY_DIGITS.search(text))
 
 
-def redact(text: str, kinds: Collection[str], counts: Counter[str] | None = None) -> str:
+def redact(
+    text: str, kinds: Collection[str], counts: Counter[str] | None = None, rules: int = RULES
+) -> str:
     """Replace these kinds. `counts` is raised by what was found, of any kind."""
     if not kinds and counts is None:
         return text
     pieces, done = [], 0
-    for start, end, kind in find_personal_data(text):
+    for start, end, kind in find_personal_data(text, rules):
         if counts is not None:
             counts[kind] += 1
         if kind in kinds:

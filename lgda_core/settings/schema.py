@@ -47,7 +47,7 @@ class ReadSettings:
     label_list: str = setting("", "A file of all the labels, perhaps each with a description.")
     unlabelled: str = setting("", "A file of further texts, without labels, to learn from.")
     redact: tuple[str, ...] = setting(
-        (), "Personal data to replace: `all`, or any of `email`, `phone`, `card` and `iban`."
+        ("all",), "Personal data to replace: `all`, `none`, or any of `email,phone,card,iban`."
     )
 
 

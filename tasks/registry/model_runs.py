@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +64,7 @@ class ModelRun:
         if against and against_column:
             raise InputError("Give --against or --against-column, and not both.")
         rival = _open_with_rows(against, self._device, self._workspace.root) if against else None
+        reading = replace(reading, redact=())  # The model decides what it reads.
         with tempfile.TemporaryDirectory() as scratch, showing_progress("evaluate") as progress:
             facts, page = evaluate_saved_model(
                 self._model,

@@ -9,7 +9,8 @@ MANUAL = Path(__file__).parents[3] / "docs" / "settings.md"
 
 
 def show(value):
-    return "none" if value in ("", ()) else f"`{str(value).lower()}`"
+    value = ",".join(value) if isinstance(value, tuple) else value
+    return "none" if value == "" else f"`{str(value).lower()}`"
 
 
 def expected_rows():
