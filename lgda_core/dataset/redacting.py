@@ -1,15 +1,16 @@
-"""Reads the choice of --redact, and reports the personal data that a scan found."""
+"""Reads the choice of --redact, redacts what pages show, and reports what was found."""
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from lgda_core.errors import InputError, suggestion
 from lgda_core.formats.rows import counted
-from lgda_core.personal_data.redaction import KINDS
+from lgda_core.personal_data.redaction import KINDS, find_personal_data, redact
 
 _CHOICES = ("all", "none", *KINDS)
+_PIECE = re.compile(r"[@＠]|\d\W?\d\W?\d")
 
 
 def redacted_kinds(chosen: str | Sequence[str]) -> list[str]:
@@ -24,16 +25,39 @@ def redacted_kinds(chosen: str | Sequence[str]) -> list[str]:
     return [kind for kind in KINDS if kind in names or "all" in names]
 
 
+class PageRedactor:
+    """Redacts what is written about a saved model's texts, whatever the model itself reads."""
+
+    def __init__(self, of_model: Collection[str], chosen: str | Sequence[str] = "all") -> None:
+        wanted = {*of_model, *redacted_kinds(chosen)}
+        self.kinds = [kind for kind in KINDS if kind in wanted]
+
+    def __call__(self, text: str) -> str:
+        return redact(text, self.kinds)
+
+    def safe_words(self, descriptions: dict[str, list[str]]) -> dict[str, list[str]]:
+        """Drop the words that may be pieces of a value, since no finder knows a piece."""
+        return {
+            label: [word for word in words if not (self.kinds and _PIECE.search(word))]
+            for label, words in descriptions.items()
+        }
+
+    def report(self, facts: dict[str, Any], given_texts: Iterable[str]) -> None:
+        found = Counter(each.kind for text in given_texts for each in find_personal_data(text))
+        report_personal_data(facts, found, self.kinds)
+
+
 def report_personal_data(report: Any, found: Counter[str], kinds: Collection[str]) -> None:
     """Add counts to a report, and a line to its warnings. No value is ever shown."""
+    report["warnings"] = [redact(warning, kinds) for warning in report["warnings"]]
     if replaced := {kind: found[kind] for kind in KINDS if found[kind] and kind in kinds}:
         report["redacted"] = {kind: found[kind] for kind in kinds}
         report["warnings"].append(f"Replaced {_name_counts(replaced)} with placeholders.")
     if kept := {kind: found[kind] for kind in KINDS if found[kind] and kind not in kinds}:
         report["personal_data"] = kept
         report["warnings"].append(
-            f"The texts hold personal data: {_name_counts(kept)}. A model can learn such values, "
-            "and reports can show them. To put placeholders in their place, give --redact all."
+            f"The texts hold personal data: {_name_counts(kept)}. These values were not replaced, "
+            "as --redact did not cover them, so models and files can hold them."
         )
 
 

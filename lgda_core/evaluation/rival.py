@@ -8,6 +8,7 @@ from typing import Self, TypedDict
 import numpy as np
 import pyarrow as pa
 
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.errors import InputError
 from lgda_core.evaluation.comparison.rows import paired_p
 from lgda_core.evaluation.labelled_file import LabelledFile, respell
@@ -49,7 +50,9 @@ class Rival:
         return cls(name, respell(given, _all_labels(rows, ours)), outcomes, True, [])
 
     @classmethod
-    def of_column(cls, column: str, rows: LabelledFile, ours: Classifier) -> Self:
+    def of_column(
+        cls, column: str, rows: LabelledFile, ours: Classifier, redactor: PageRedactor
+    ) -> Self:
         labels = _all_labels(rows, ours)
         given = respell(rows.answers_in(column, "--against-column"), labels)
         known, is_single = set(labels), ours.task == "single"
@@ -64,9 +67,10 @@ class Rival:
             ]
         chosen = one_hot(scored, labels)
         outcomes = outcomes_of(ours.task, labels, rows.labels, chosen, chosen.astype(np.float32))
-        return cls(f"the column {column}", given, outcomes, False, warnings)
+        shown = [[each if each in known else redactor(each) for each in row] for row in given]
+        return cls(f"the column {column}", shown, outcomes, False, warnings)
 
-    def differences(self, rows: LabelledFile, ours: Labelling) -> pa.Table:
+    def differences(self, rows: LabelledFile, ours: Labelling, redactor: PageRedactor) -> pa.Table:
         """List the rows on which the two answer differently. `row` counts from 1."""
         found = {}
         for row, (true, own, other) in enumerate(zip(rows.labels, ours, self.answers, strict=True)):
@@ -83,7 +87,7 @@ class Rival:
         return pa.table(
             {
                 "row": rows.positions[places].astype(int) + 1,
-                "text": pa.array(rows.each_text(places), pa.string()),
+                "text": pa.array(map(redactor, rows.each_text(places)), pa.string()),
                 "label": column(rows.labels),
                 "prediction": column(ours),
                 "other": column(self.answers),

@@ -1,6 +1,7 @@
 """`lgda evaluate`: a saved model on any labelled file."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Evaluation
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.errors import InputError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import render
@@ -44,15 +46,17 @@ def evaluate_saved_model(
     *,
     against: NamedModel | str | None = None,
     by: str | None = None,
+    redact: Sequence[str] = ("all",),
     progress: Progress = no_progress,
 ) -> tuple[dict[str, Any], str]:
     """Give what --json prints, and the page. `against` is another model, or a column's name."""
     model, out = named.classifier, Evaluation(scratch)
     metric, rival = _METRIC[model.task], None
-    slices = _rows_by_value(rows, by) if by else {}
+    redactor = PageRedactor(model.card.redact, redact)
+    slices = _rows_by_value(rows, by, redactor) if by else {}
     seen, warnings = _count_seen(model, rows, "The model")
     if isinstance(against, str):
-        rival = Rival.of_column(against, rows, model)
+        rival = Rival.of_column(against, rows, model, redactor)
     elif against:
         rival = Rival.of_model(against.name, against.classifier, rows, model)
         warnings += _count_seen(against.classifier, rows, "The other model")[1]
@@ -73,10 +77,12 @@ def evaluate_saved_model(
         "labels": pq.read_table(out.label_scores).to_pylist(),
         "warnings": warnings + report["warnings"] + rows.warnings,
     }
+    redactor.report(facts, rows.given_texts())
     shown = {}
     if rival:
         ours = [list(compress(model.labels, row)) for row in answers.chosen]
-        differences, resampled = rival.differences(rows, ours), read_column(out.resampled, metric)
+        differences = rival.differences(rows, ours, redactor)
+        resampled = read_column(out.resampled, metric)
         kinds = differences["kind"].to_pylist()
         facts["against"] = rival.compare(metric, metrics[metric], resampled.to_numpy(), kinds)
         facts["against"]["differences"] = str(differences_file)
@@ -92,7 +98,7 @@ def evaluate_saved_model(
         facts["slices"] = sorted(scored, key=lambda each: each["metrics"][metric])
     del answers, rival  # The page needs as much memory again.
 
-    shared = scored_page(model, Evaluation(scratch, report=report))
+    shared = scored_page(model, Evaluation(scratch, report=report), redactor)
     facts["confusions"] = [
         {
             "label": cell.place[0],
@@ -121,7 +127,7 @@ def _count_seen(model: Classifier, rows: LabelledFile, who: str) -> tuple[int | 
     return seen, [warning] if seen else []
 
 
-def _rows_by_value(rows: LabelledFile, column: str) -> dict[str, list[int]]:
+def _rows_by_value(rows: LabelledFile, column: str, redactor: PageRedactor) -> dict[str, list[int]]:
     by_value = defaultdict(list)
     for row, value in enumerate(rows.values_in(column, "--by")):
         by_value[value].append(row)
@@ -130,7 +136,12 @@ def _rows_by_value(rows: LabelledFile, column: str) -> dict[str, list[int]]:
             f"--by {column} has {len(by_value):,} values, and the limit is {_MOST_SLICES:,}. "
             "Choose a coarser column."
         )
-    return by_value
+    named = {}
+    for value, own in by_value.items():
+        if (name := redactor(value)) != value:  # Values with one placeholder must stay apart.
+            name += f", as in row {rows.positions[own[0]] + 1}"
+        named[name] = own
+    return named
 
 
 def _score_slice(

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.source import unchanged
 from lgda_core.evaluation.reports.page import render
 from lgda_core.models.names import is_calibrated
@@ -27,7 +28,8 @@ def read_traffic_file(
     with unchanged(inputs.source):
         profile = inputs.profile()
         texts = (text for batch in inputs.batches(pa.schema([])) for text in batch.as_typed)
-        return read_traffic(model, texts, profile.rows, progress), profile.warnings
+        traffic = read_traffic(model, texts, profile.rows, progress, inputs.settings.redact)
+        return traffic, profile.warnings
 
 
 def monitor_file(
@@ -37,7 +39,9 @@ def monitor_file(
     inputs = Inputs(source, reading, model.card.text_columns)
     traffic, warnings = read_traffic_file(model, inputs, progress)
     facts = monitor_traffic(model, traffic)
-    return facts | {"warnings": warnings + facts["warnings"]}
+    facts["warnings"] = warnings + facts["warnings"]
+    PageRedactor(model.card.redact, reading.redact).report(facts, inputs.texts())
+    return facts
 
 
 def monitor_traffic(model: Classifier, traffic: Traffic) -> dict[str, Any]:

@@ -51,7 +51,7 @@ def find_topics(model: Classifier, traffic: Traffic) -> list[Topic]:
     learnt_from = model.card.training_rows or require_profile(model).rows
     groups = [rows for rows in groups if len(rows) / len(vectors) * learnt_from >= _ROWS_EXPECTED]
     groups.sort(key=len, reverse=True)
-    described = list(zip(groups, _describe(sample, groups), strict=True))
+    described = list(zip(groups, _describe(traffic.shown, groups), strict=True))
     if sample.answers.vectors is None:
         # Words then both place the texts and judge them, so any corner of rare words looks new.
         described = [each for each in described if _has_new_word(model, sample, each[1])]
@@ -60,7 +60,7 @@ def find_topics(model: Classifier, traffic: Traffic) -> list[Topic]:
         Topic(
             rows=round(scale * len(rows)),
             words=words,
-            examples=_central_texts(sample, vectors, rows),
+            examples=_central_texts(traffic.shown, vectors, rows),
             taken_for=model.labels[sample.answers.chosen[rows].sum(axis=0).argmax()],
         )
         for rows, words in described[:_MOST_TOPICS]

@@ -1,6 +1,6 @@
 """A model's answers to a stream of texts: totals over all of them, and a sample in full."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
@@ -10,6 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.errors import InputError
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.classifier import Classifier
@@ -36,6 +37,14 @@ class Sample:
         texts, tokens = [self.texts[row] for row in rows], [self.tokens[row] for row in rows]
         return Sample(texts, tokens, self.answers.take(rows))
 
+    def redacted(self, model: Classifier, redactor: PageRedactor) -> "Sample":
+        """Give the same answers, with texts and tokens that a page may show."""
+        texts = list(map(redactor, self.texts))
+        if texts == self.texts:
+            return self
+        tokens = [each[:MAX_TOKENS_READ] for each in model.tokenizer.tokenize(texts)]
+        return Sample(texts, tokens, self.answers)
+
     def vectors(self) -> np.ndarray:
         """Place the texts at unit length: by the model's encoder, or else by their words."""
         if self.answers.vectors is not None:
@@ -56,11 +65,16 @@ class Traffic:
     unfamiliar: int
     mean_confidence: float
     predicted: dict[str, int]
-    sample: Sample
+    sample: Sample  # As the model read it. Quote only from `shown`.
+    shown: Sample
 
 
 def read_traffic(
-    model: Classifier, texts: Iterable[str], rows: int, progress: Progress = no_progress
+    model: Classifier,
+    texts: Iterable[str],
+    rows: int,
+    progress: Progress = no_progress,
+    redact: Sequence[str] = ("all",),
 ) -> Traffic:
     """`rows` is the number of texts. Memory does not grow with it."""
     is_sampled = np.random.default_rng(0).permutation(rows) < _SAMPLE
@@ -85,7 +99,8 @@ def read_traffic(
         Answers.join([each.answers for each in kept]),
     )
     by_label, blank = dict(zip(model.labels, predicted.tolist(), strict=True)), rows - answered
-    return Traffic(rows, blank, unfamiliar + blank, confidence / answered, by_label, sample)
+    shown = sample.redacted(model, PageRedactor(model.card.redact, redact))
+    return Traffic(rows, blank, unfamiliar + blank, confidence / answered, by_label, sample, shown)
 
 
 def _batches(texts: Iterable[str]) -> Iterator[list[tuple[int, str]]]:

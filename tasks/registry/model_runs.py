@@ -64,15 +64,16 @@ class ModelRun:
         if against and against_column:
             raise InputError("Give --against or --against-column, and not both.")
         rival = _open_with_rows(against, self._device, self._workspace.root) if against else None
-        reading = replace(reading, redact=())  # The model decides what it reads.
+        as_given = replace(reading, redact=())  # The model decides what it reads.
         with tempfile.TemporaryDirectory() as scratch, showing_progress("evaluate") as progress:
             facts, page = evaluate_saved_model(
                 self._model,
-                LabelledFile(self._source, reading, self._model.classifier, Path(scratch)),
+                LabelledFile(self._source, as_given, self._model.classifier, Path(scratch)),
                 Path(scratch),
                 self._folder / _DIFFERENCES,
                 against=rival or against_column,
                 by=by,
+                redact=reading.redact,
                 progress=progress,
             )
         metrics = facts["metrics"] | facts.get("rating_metrics", {}) | {"rows/test": facts["rows"]}

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from lgda_core.artifacts import Descriptions, Evaluation
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.evaluation.reports.page import is_metric, render
 from lgda_core.evaluation.reports.run_report import read_answers
@@ -18,6 +19,7 @@ from lgda_core.labels import sort_labels
 DATA, LABEL_SCORES = "data.json", "label_scores.json"
 FILES = (DATA, LABEL_SCORES, Descriptions.table.name, Evaluation.predictions.name)
 _MOST_LABELS, _MOST_TEXTS = 200, 200
+_REDACTOR = PageRedactor(())  # Either run may have kept its personal data.
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ def _data_facts(run: LoggedRun) -> dict[str, str]:
 
 def _labels(*runs: LoggedRun) -> Iterator[dict[str, object]]:
     counts = [run.load(DATA)["labels"] for run in runs]
-    described = [read_description_words(Descriptions(run.folder).table) for run in runs]
+    tables = (Descriptions(run.folder).table for run in runs)
+    described = [_REDACTOR.safe_words(read_description_words(table)) for table in tables]
     scores = []
     for table in (run.load(LABEL_SCORES) for run in runs):
         rows = (dict(zip(table["columns"], row, strict=True)) for row in table["data"])
@@ -97,7 +100,7 @@ def _labels(*runs: LoggedRun) -> Iterator[dict[str, object]]:
 def _shared_rows(first: LoggedRun, second: LoggedRun) -> pl.DataFrame:
     """Both runs' answers are judged by the second's labels, which may have been corrected."""
     before, after = (
-        read_answers(Evaluation(run.folder).predictions)
+        read_answers(Evaluation(run.folder).predictions, _REDACTOR)
         .select("text", "truth", "prediction", "confidence", "is_right")
         .unique("text", keep="first", maintain_order=True)
         for run in (first, second)

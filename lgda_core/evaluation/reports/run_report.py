@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from lgda_core.artifacts import Evaluation, TrainedModel
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.evaluation.reports import plots
 from lgda_core.evaluation.reports.about import RunFacts
 from lgda_core.evaluation.reports.confusion import confuse
@@ -29,20 +30,23 @@ def run_report(about: RunFacts, trained: TrainedModel, evaluation: Evaluation, d
         for name, member in about.train["parts"].items()
         if member.get("checks")
     }
-    shared = scored_page(Classifier(trained.model, device), evaluation)
+    # The run's own texts were redacted as they were read.
+    shared = scored_page(Classifier(trained.model, device), evaluation, PageRedactor((), "none"))
     objective = about.train["validation"]["metric"]
     return render("run.html", **shared, about=about, objective=objective, curves=curves)
 
 
-def scored_page(model: Classifier, evaluation: Evaluation) -> dict[str, Any]:
+def scored_page(
+    model: Classifier, evaluation: Evaluation, redactor: PageRedactor
+) -> dict[str, Any]:
     """Give what the template scored.html shows of any evaluation."""
-    answers = read_answers(evaluation.predictions)
+    answers = read_answers(evaluation.predictions, redactor)
     lengths = list(_by_length(answers, model))
     answers = answers.select("text", "truth", "prediction", "confidence", "is_right")
     answers = answers.sort("confidence", descending=True, maintain_order=True)
     confidence, is_right = answers["confidence"].to_numpy(), answers["is_right"].to_numpy()
     truth, predicted = answers["truth"].to_list(), answers["prediction"].to_list()
-    labels = _label_rows(evaluation, model)
+    labels = _label_rows(evaluation, model, redactor)
     return {
         "scores": evaluation.report,
         "by_folds": evaluation.report["measured_on"] == "cross-validation",
@@ -57,7 +61,7 @@ def scored_page(model: Classifier, evaluation: Evaluation) -> dict[str, Any]:
     }
 
 
-def read_answers(predictions: Path) -> pl.DataFrame:
+def read_answers(predictions: Path, redactor: PageRedactor) -> pl.DataFrame:
     """The test rows, with `truth` and `prediction` as sorted lists whatever the task."""
     answers = pl.scan_parquet(predictions)
     answers = answers.with_columns(length=pl.col("tokens").str.count_matches(r"\S+")).drop("tokens")
@@ -66,11 +70,14 @@ def read_answers(predictions: Path) -> pl.DataFrame:
         answers = answers.with_columns(pl.concat_list(name) for name in ("truth", "prediction"))
     answers = answers.with_columns(both.cast(pl.List(pl.String)).list.sort())
     is_right = pl.col("truth") == pl.col("prediction")
-    return answers.with_columns(is_right=is_right).collect(engine="streaming")
+    table = answers.with_columns(is_right=is_right).collect(engine="streaming")
+    return table.with_columns(table["text"].map_elements(redactor, pl.String))
 
 
-def _label_rows(evaluation: Evaluation, model: Classifier) -> list[dict[str, object]]:
-    words, counts = model.descriptions, model.card.label_counts
+def _label_rows(
+    evaluation: Evaluation, model: Classifier, redactor: PageRedactor
+) -> list[dict[str, object]]:
+    words, counts = redactor.safe_words(model.descriptions), model.card.label_counts
     rows = pl.read_parquet(evaluation.label_scores).to_dicts()
     for row in rows:
         row |= {"words": words.get(row["label"], []), "trained_on": counts.get(row["label"], 0)}
