@@ -35,6 +35,13 @@ def then(release, monkeypatch):
     return json.loads((release / "expected.json").read_bytes())["runs"]
 
 
+@pytest.fixture(params=RUNS)
+def name(request, then):
+    if request.param not in then:
+        pytest.skip("That release had no such model.")
+    return request.param
+
+
 def without_sentence_encoder(arguments):
     return arguments | {"settings": arguments["settings"] | {"auto.sentence_encoder": "none"}}
 
@@ -44,14 +51,12 @@ def run_example(export):
     return [json.loads(line) for line in printed.splitlines()]
 
 
-@pytest.mark.parametrize("name", RUNS)
 def test_its_models_predict_as_they_did(then, name):
     model = lgda.load(then[name]["model"])
     assert model.predict(TEXTS) == then[name]["predictions"]
     np.testing.assert_allclose(model.predict_proba(TEXTS), then[name]["probabilities"], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", RUNS)
 def test_its_tokens_vectors_and_named_models_are_still_cached(then, prefect_url, name):
     facts = lgda.run(**without_sentence_encoder(then[name]["arguments"]))
     assert set(facts["reasons"]) <= {"read", "train", "evaluate"}
