@@ -23,6 +23,7 @@ from lgda_core.auditing.review_file import (
     check_audit_output,
     check_audit_size,
     file_for_unlabelled,
+    protect_typed_work,
 )
 from lgda_core.dataset.predictions import Inputs, check_output
 from lgda_core.monitoring.drift import drift_of_labelled_rows, measure_drift, require_profile
@@ -46,6 +47,7 @@ def audit_flow(
     against: str | None = None,
     settings: dict[str, Any] | None = None,
     workspace: str | None = None,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     """Write the data's rows with the most doubtful label first, and look for leaks and copies.
 
@@ -54,6 +56,7 @@ def audit_flow(
         unlabelled: A file of further texts, to rank by how much a label would be worth.
         against: A model folder or a registered name, to report the drift since its training:
             of `unlabelled` if that is given, and otherwise of the data.
+        overwrite: Replace the files even if a person has typed in them.
     """
     choices = flatten(settings or {}) | _PLAIN_LINEAR_MODEL
     request = check_request(data, "default", choices, "cpu", "train")
@@ -63,6 +66,9 @@ def audit_flow(
         check_output(pool, Path(out))
         check_output(pool, to_label)
         check_output(request.source, to_label)
+    protect = partial(protect_typed_work, request.source, request.reading, Path(out), pool)
+    if not overwrite:
+        protect()
     earlier = load_model(against, "auto", workspace) if against else None
     if earlier:
         require_profile(earlier)
@@ -89,6 +95,8 @@ def audit_flow(
         doubts = pl.read_parquet(folds(run, inputs, tokens).table)
         found = findings(run, inputs, tokens, model)
 
+        if not overwrite:  # A person may have saved the file meanwhile.
+            protect()
         copies, leaks = pl.read_parquet(found.near_duplicates), found.report["leaks"]
         review = ReviewFile(request.source, request.reading, Classifier(model.model, "cpu"))
         facts = {"out": out, **review.write(Path(out), doubts, copies), "leaks": leaks}

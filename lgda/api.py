@@ -109,6 +109,7 @@ def audit(
     out: str | Path,
     unlabelled: File = None,
     against: File = None,
+    overwrite: bool = False,
     **options: Unpack[AuditOptions],
 ) -> dict[str, Any]:
     """Check the data, as `lgda audit` does, and return what its --json prints."""
@@ -121,7 +122,7 @@ def audit(
 
         pool, model = (str(each) if each else None for each in (unlabelled, against))
         shared = {name: arguments[name] for name in ("settings", "workspace")}
-        return audit_flow(arguments["data"], str(out), pool, model, **shared)
+        return audit_flow(arguments["data"], str(out), pool, model, **shared, overwrite=overwrite)
 
 
 def evaluate(
@@ -165,6 +166,7 @@ def suggest(
     *,
     out: str | Path,
     rows: int = 100,
+    overwrite: bool = False,
     device: str = "auto",
     workspace: File = None,
     **reading: Any,
@@ -176,7 +178,8 @@ def suggest(
     with _as_file(data) as path:
         check_request(source := locate_data(path), rows, Path(out))
         classifier = load(model, device=device, workspace=workspace)
-        return write_suggestions(classifier, source, _reading(reading), rows, Path(out))
+        asked = (source, _reading(reading), rows, Path(out))
+        return write_suggestions(classifier, *asked, overwrite=overwrite)
 
 
 def load(model: str | Path, *, device: str = "auto", workspace: File = None) -> "Classifier":

@@ -11,6 +11,7 @@ from lgda.commands.options import (
     count_option,
     options_for_reading,
     out_option,
+    overwrite_option,
     text_options,
 )
 from lgda.commands.output import command_line, printable, reserve_stdout, short_path, show
@@ -29,7 +30,7 @@ _page_option = out_option("FILE.html", "Write the page here too.")
 @click.option("--against-column", metavar="COLUMN", help="Other answers, for a paired test.")
 @click.option("--by", metavar="COLUMN", help="Also score each value's rows, the worst first.")
 @_page_option
-@options_for_reading("text", "label", "label_map", "label_separator", "encoding", "sheet")
+@options_for_reading("text", "label", "label_map", "label_separator", "encoding", "sheet", "redact")
 @model_options
 def evaluate(model: str, data: str, as_json: bool, reading: dict[str, Any], **flags: Any) -> None:
     """Score MODEL on every labelled row of DATA, and log that to MLflow.
@@ -44,7 +45,7 @@ def evaluate(model: str, data: str, as_json: bool, reading: dict[str, Any], **fl
 @click.command()
 @_model_and_data
 @_page_option
-@text_options
+@options_for_reading("text", "encoding", "sheet", "redact")
 @model_options
 def monitor(model: str, data: str, as_json: bool, reading: dict[str, Any], **flags: Any) -> None:
     """Look for new topics and drift in DATA, which needs no labels, and log that to MLflow.
@@ -61,6 +62,7 @@ def monitor(model: str, data: str, as_json: bool, reading: dict[str, Any], **fla
 @_model_and_data
 @count_option("--rows", 100, "How many to pick.")
 @out_option("FILE", "Where to write. Its ending, such as .xlsx, sets the format.", required=True)
+@overwrite_option
 @text_options
 @model_options
 def suggest(model: str, data: str, as_json: bool, reading: dict[str, Any], **flags: Any) -> None:

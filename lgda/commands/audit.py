@@ -6,7 +6,13 @@ from typing import Any
 import click
 
 from lgda import api
-from lgda.commands.options import api_keywords, json_option, settings_options, workspace_option
+from lgda.commands.options import (
+    api_keywords,
+    json_option,
+    overwrite_option,
+    settings_options,
+    workspace_option,
+)
 from lgda.commands.output import printable, reserve_stdout, show
 from lgda.commands.summary import drift_table
 
@@ -21,6 +27,7 @@ from lgda.commands.summary import drift_table
 )
 @click.option("--unlabelled", metavar="FILE", help="Further texts, to rank for labelling next.")
 @click.option("--against", metavar="MODEL", help="Report the drift of --unlabelled, or of DATA.")
+@overwrite_option
 @settings_options
 @workspace_option
 @json_option

@@ -69,6 +69,9 @@ def options_for_reading(*names: str) -> Decorator:
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
+overwrite_option = click.option(
+    "--overwrite", is_flag=True, help="Replace the output even if a person has typed in it."
+)
 workspace_option = click.option(
     "--workspace",
     metavar="DIR",

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypedDict
 
@@ -11,6 +12,7 @@ import polars as pl
 import pyarrow as pa
 
 from lgda_core.dataset import audit_columns
+from lgda_core.dataset.corrections import read_corrections
 from lgda_core.dataset.labels.cells import is_unanswered, label_cell
 from lgda_core.dataset.labels.parsing import separator_of
 from lgda_core.dataset.predictions import Inputs
@@ -18,6 +20,7 @@ from lgda_core.dataset.report import select_usable_rows
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan
 from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
+from lgda_core.dataset.typed_work import has_other_labels, require_untouched
 from lgda_core.errors import InputError
 from lgda_core.formats.registry import output_format
 from lgda_core.formats.rows import Cells
@@ -52,6 +55,29 @@ def check_audit_output(inputs: Inputs, out: Path) -> None:
 
 def file_for_unlabelled(out: Path) -> Path:
     return out.with_name(f"to-label-{out.name}")
+
+
+def protect_typed_work(source: Path, settings: ReadSettings, out: Path, pool: Path | None) -> None:
+    """Refuse to replace files in which a person has typed what this audit would not carry over."""
+    to_label = file_for_unlabelled(out)
+    if not (out.exists() or (pool and to_label.exists())):
+        return
+    scan = Scan(source, settings)
+    deque(scan.read_texts(), maxlen=0)
+    if not (columns := scan.columns):
+        return
+
+    def loses_corrections(earlier: Inputs) -> bool:
+        carried = {(each.key, each.label) for each in scan.corrected.values()}
+        typed = read_corrections(replace(settings, corrections=str(earlier.source)), columns)
+        return any((each.key, each.label) not in carried for each in typed)
+
+    mark, added = audit_columns.ROW, audit_columns.AUDIT_COLUMNS
+    inputs = Inputs(source, settings, columns.text, scan.is_labelled_by_name)
+    require_untouched(out, inputs, mark, [*added, *columns.label, "split"], loses_corrections)
+    if pool:
+        inputs = Inputs(pool, ReadSettings(encoding=settings.encoding), columns.text)
+        require_untouched(to_label, inputs, mark, added, partial(has_other_labels, inputs=inputs))
 
 
 class Example(TypedDict):

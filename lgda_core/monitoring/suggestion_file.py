@@ -13,6 +13,7 @@ from lgda_core.dataset.predictions import Inputs, check_output
 from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.suggested_rows import LABEL, SUGGESTION, TAG_SEPARATOR
+from lgda_core.dataset.typed_work import filled_columns, has_other_labels, require_untouched
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import is_blank, new_names
 from lgda_core.formats.writing import TableProfile, write_table
@@ -33,9 +34,21 @@ def check_request(source: Path, count: int, out: Path) -> None:
 
 
 def write_suggestions(
-    model: Classifier, source: Path, reading: ReadSettings, count: int, out: Path
+    model: Classifier,
+    source: Path,
+    reading: ReadSettings,
+    count: int,
+    out: Path,
+    *,
+    overwrite: bool = False,
 ) -> dict[str, Any]:
     inputs = Inputs(source, reading, model.card.text_columns)
+
+    def has_labels(earlier: Inputs) -> bool:
+        return LABEL in filled_columns(earlier) or has_other_labels(earlier, inputs)
+
+    if not overwrite:
+        require_untouched(out, inputs, SUGGESTION, [SUGGESTION], has_labels)
     with unchanged(source):
         profile = inputs.profile()
         label_columns = [it for it in profile.schema if label_match(it.name) == NameMatch.USUAL]

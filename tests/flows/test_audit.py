@@ -51,10 +51,15 @@ def test_an_audits_file_goes_back_in_as_the_data_or_as_corrections(first_run, wo
     }
     assert len(fingerprints) == 1
 
+    with pytest.raises(lgda.InputError, match="holds labels that a person gave"):
+        lgda.audit(data, out=out, workspace=workspace)
     second = tmp_path / "second.csv"
     assert lgda.audit(data, out=second, corrections=out, workspace=workspace)["disputed"] == 0
     kept = check_dataset(data, ReadSettings(corrections=str(second)))
     assert (kept["corrected"], {kept["fingerprint"]}) == (3, fingerprints)
+    flags = f"--out {out} --overwrite --workspace {workspace}"
+    CliRunner().invoke(cli, f"audit {data} {flags}", catch_exceptions=False)
+    assert check_dataset(data, ReadSettings(corrections=str(out)))["corrected"] == 0
 
 
 def test_tags_are_audited_into_a_workbook_in_the_datas_own_spelling(workspace, tmp_path):
