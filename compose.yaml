@@ -78,9 +78,13 @@ services:
     <<: *image
     build: .
     pull_policy: build
-    command: prefect server start --host 0.0.0.0 --port 4200
+    # As `prefect server start`, but it refuses requests from other web sites.
+    command: >-
+      uvicorn --factory lgda.tasks.runtime.prefect_app:create_app_with_pages
+      --host 0.0.0.0 --port 4200 --log-level warning
     volumes: [prefect:/home/lgda]
     environment:
+      LGDA_ALLOWED_HOSTS: prefect,${LGDA_ALLOWED_HOSTS:-}
       # Leases in memory end with the server, and a run that loses its lease is killed.
       PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE: prefect.server.concurrency.lease_storage.filesystem
       PREFECT_SERVER_DATABASE_CONNECTION_URL: postgresql+asyncpg://lgda:${LGDA_SECRET}@postgres/prefect
@@ -122,5 +126,5 @@ services:
   serve:
     <<: *client
     profiles: [serve]
-    command: lgda serve ${LGDA_MODEL:-reviews}@champion --host 0.0.0.0
+    command: lgda serve ${LGDA_MODEL:-reviews}@champion --host 0.0.0.0 --allowed-hosts "serve,${LGDA_ALLOWED_HOSTS:-}"
     ports: [127.0.0.1:8000:8000]

@@ -2,9 +2,12 @@
 
 import inspect
 from collections.abc import Callable
+from importlib.metadata import version
 from typing import ParamSpec, TypeVar
 
 from prefect import Flow, flow
+
+from lgda.tasks.cache.sources import deleting_copies
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
@@ -32,6 +35,9 @@ def lgda_flow(
             if parameter in _MEANINGS and f" {parameter}: " not in docstring:
                 docstring += f"\n    {parameter}: {_MEANINGS[parameter]}"
         function.__doc__ = docstring
-        return flow(name=name, flow_run_name=run_name, persist_result=False)(function)
+        as_flow = flow(
+            name=name, flow_run_name=run_name, version=version("lgda"), persist_result=False
+        )
+        return as_flow(deleting_copies()(function))
 
     return decorate

@@ -16,7 +16,7 @@ from lgda.commands.serve import serve
 from lgda.commands.training import models, retrain, run, schedule
 from lgda.commands.workspace import gc, report, ui
 from lgda.environment import bypass_proxy_for_loopback, collect_garbage_seldom, quieten_libraries
-from lgda_core.errors import InputError, RunError
+from lgda_core.errors import InputError, RunError, noticing_lack_of_memory
 
 
 @click.group(
@@ -44,13 +44,14 @@ def main() -> None:
     # By default this signal ends the process at once, and unfinished files would stay.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
-        if "TORCHELASTIC_RUN_ID" in os.environ:
-            quieten_libraries()
-            from lgda.tasks.stages.torchrun import run_under_torchrun
+        with noticing_lack_of_memory():
+            if "TORCHELASTIC_RUN_ID" in os.environ:
+                quieten_libraries()
+                from lgda.tasks.stages.torchrun import run_under_torchrun
 
-            run_under_torchrun(_run_without_exiting)
-        else:
-            cli(prog_name="lgda")
+                run_under_torchrun(_run_without_exiting)
+            else:
+                cli(prog_name="lgda")
     except (InputError, RunError, OSError) as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)

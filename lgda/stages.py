@@ -9,6 +9,7 @@ from typing import Any, Unpack
 from prefect.runtime import flow_run
 
 from lgda.options import Options, flow_arguments
+from lgda.tasks.cache.sources import deleting_copies
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages import prepare
@@ -32,16 +33,17 @@ def open_run(data: str | Path, **options: Unpack[Options]) -> Iterator["Stages"]
     if not flow_run.id:
         raise InputError("Call open_run inside a Prefect flow. Outside one, use lgda.run.")
     given = flow_arguments(options)
-    request = check_request(str(data), given["recipe"], given["settings"], given["device"])
-    opened = Workspace(given["workspace"])
-    with (
-        alive(opened),
-        LiveRun(opened, given["experiment"] or request.data_set) as live,
-        Run(request, opened, live.experiment, live) as run,
-    ):
-        stages = Stages(run)
-        yield stages
-        stages.run_id = live.log(run.so_far(stages._plan))
+    with deleting_copies():
+        request = check_request(str(data), given["recipe"], given["settings"], given["device"])
+        opened = Workspace(given["workspace"])
+        with (
+            alive(opened),
+            LiveRun(opened, given["experiment"] or request.data_set) as live,
+            Run(request, opened, live.experiment, live) as run,
+        ):
+            stages = Stages(run)
+            yield stages
+            stages.run_id = live.log(run.so_far(stages._plan))
 
 
 class Stages:

@@ -1,7 +1,13 @@
 """The failures that users can act on. Anything else is a bug, and keeps its traceback."""
 
 import difflib
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+# Python, NumPy and Arrow raise MemoryError. torch, CUDA and the system say so only in words.
+_ON_GPU = re.compile(r"CUDA (error: )?out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED")
+_ON_CPU = re.compile(r"DefaultCPUAllocator: |Cannot allocate memory|std::bad_alloc")
 
 
 class InputError(Exception):
@@ -14,6 +20,27 @@ class RunError(Exception):
 
 class TransientError(RunError):
     """A fault that may be gone in a moment, after which a scheduled run tries again."""
+
+
+@contextmanager
+def noticing_lack_of_memory() -> Iterator[None]:
+    """Report that memory ran out, whichever error a library raised for it."""
+    try:
+        yield
+    except RunError:
+        raise
+    except Exception as error:
+        for cause in filter(None, [error, error.__cause__]):
+            words = str(cause) if isinstance(cause, RuntimeError | OSError) else ""
+            if _ON_GPU.search(words):
+                raise RunError(
+                    "The GPU ran out of memory. Free some of it, or give --device cpu."
+                ) from error
+            if isinstance(cause, MemoryError) or _ON_CPU.search(words):
+                raise RunError(
+                    "Memory ran out. Free some, or work on fewer or shorter texts at a time."
+                ) from error
+        raise
 
 
 def suggestion(name: str, choices: Iterable[str], *, always_nearest: bool = False) -> str:

@@ -16,6 +16,8 @@ for name in (
     "MLFLOW_TRACKING_URI",
     "MLFLOW_REGISTRY_URI",
     "PREFECT_API_URL",
+    "PREFECT_API_AUTH_STRING",
+    "LGDA_ALLOWED_HOSTS",
     "LGDA_WORKSPACE",
     "LGDA_STORE",
 ):
@@ -44,11 +46,17 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="session")
 def prefect_url(tmp_path_factory):
     """One real Prefect server, which `lgda.run` then takes for the user's own."""
-    from lgda.tasks.runtime.prefect_server import prefect_for_run, users_prefect_url
+    from lgda.tasks.runtime.prefect_server import prefect_environment, prefect_for_run
     from lgda.tasks.runtime.workspace import Workspace
 
-    with prefect_for_run(Workspace(tmp_path_factory.mktemp("server")), meanwhile=lambda: None):
-        yield users_prefect_url()
+    with (
+        prefect_for_run(Workspace(tmp_path_factory.mktemp("server")), meanwhile=lambda: None),
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        variables = prefect_environment()
+        # For the commands that tests start with this server's address.
+        patch.setenv("PREFECT_API_AUTH_STRING", variables["PREFECT_API_AUTH_STRING"])
+        yield variables["PREFECT_API_URL"]
 
 
 @pytest.fixture(scope="session")

@@ -23,6 +23,13 @@ _TOKEN_VARIABLE = "LGDA_TOKEN"
     help=f"Ask clients for this bearer token. Prefer ${_TOKEN_VARIABLE}, which `ps` does not show.",
 )
 @click.option("--no-token", is_flag=True, help="Let anyone who can reach --host use the model.")
+@click.option(
+    "--allowed-hosts",
+    envvar="LGDA_ALLOWED_HOSTS",
+    show_envvar=True,
+    metavar="NAME,...",
+    help="Further names by which clients reach the server, such as a reverse proxy's.",
+)
 @device_option
 @workspace_option
 def serve(
@@ -31,6 +38,7 @@ def serve(
     port: int,
     token: str | None,
     no_token: bool,
+    allowed_hosts: str | None,
     device: str,
     workspace: str | None,
 ) -> None:
@@ -43,11 +51,16 @@ def serve(
     if not (token.isascii() and token.isprintable()):
         raise InputError("A token goes into an HTTP header, and can hold only printable ASCII.")
     family, address = _resolve(host, port)
-    if not (token or no_token or ipaddress.ip_address(address[0]).is_loopback):
+    is_loopback = ipaddress.ip_address(address[0]).is_loopback
+    if not (token or no_token or is_loopback):
         raise InputError(
             f"Other machines could reach {host}. Set {_TOKEN_VARIABLE} to a secret for clients to "
             "send, or give --no-token."
         )
+    if not allowed_hosts:
+        # On a network we cannot know the machine's names, and no other site knows the token.
+        allowed_hosts = "*" if token and not is_loopback else ""
+    shown_host = f"[{host}]" if ":" in host else host
     import uvicorn
 
     from lgda.tasks.registry.loading import model_folder
@@ -55,6 +68,7 @@ def serve(
     from lgda_core.prediction.classifier import Classifier
     from lgda_core.serving.app import create_app
     from lgda_core.serving.batcher import Batcher, ServedModel
+    from lgda_core.serving.sites import RefuseOtherSites
 
     limit_kernel_caches()
     if folder := model_folder(model):
@@ -63,14 +77,15 @@ def serve(
         from lgda.tasks.registry.follower import Follower
 
         batcher = Follower(model, device, workspace).served
-    app = create_app(batcher, token, follows_registry=not folder)
+    routes = create_app(batcher, token, follows_registry=not folder)
+    app = RefuseOtherSites(routes, f"{shown_host},{allowed_hosts}")
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
         raise RunError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
     # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+    url = f"http://{shown_host}:{listener.getsockname()[1]}"
     click.echo(f"Serving {model} at {url}, with its routes at {url}/docs", err=True)
     # By default the scoring thread could keep the event loop waiting for 5 ms at each of its turns.
     sys.setswitchinterval(0.0005)

@@ -10,11 +10,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from prefect.settings import get_current_settings
-
 from lgda.tasks.runtime.exit_with_parent import start_module
-from lgda.tasks.runtime.prefect_server import users_prefect_url
-from lgda_core.errors import InputError, RunError
+from lgda.tasks.runtime.prefect_server import prefect_environment
+from lgda_core.errors import InputError, RunError, noticing_lack_of_memory
 
 
 class ChildProcesses(ExitStack):
@@ -24,8 +22,7 @@ class ChildProcesses(ExitStack):
         super().__init__()
         self._environment = {
             "OMP_NUM_THREADS": os.environ.get("OMP_NUM_THREADS", str(threads)),
-            "PREFECT_API_URL": users_prefect_url() or "",
-            "PREFECT_UI_URL": get_current_settings().ui_url or "",
+            **prefect_environment(),
         }
 
     def call(self, function: Callable[..., Any], arguments: Mapping[str, object], log: Path) -> Any:
@@ -52,7 +49,7 @@ class ChildProcesses(ExitStack):
 
 if __name__ == "__main__":
     try:
-        with redirect_stdout(sys.stderr):
+        with redirect_stdout(sys.stderr), noticing_lack_of_memory():
             result = resolve_name(sys.argv[1])(**json.loads(sys.argv[2]))
     except (InputError, RunError, OSError) as error:
         print(error, file=sys.stderr)

@@ -4,6 +4,7 @@ Prefect's temporary server would do, but it outlives a killed run, gives up afte
 can drop the last tasks' records.
 """
 
+import secrets
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -13,6 +14,7 @@ import httpx
 from prefect import get_client
 from prefect.exceptions import ObjectNotFound
 from prefect.settings import (
+    PREFECT_API_AUTH_STRING,
     PREFECT_API_URL,
     PREFECT_UI_URL,
     get_current_settings,
@@ -27,13 +29,22 @@ from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.errors import RunError
 
 _FOR_RUN = "lgda.tasks.runtime.prefect_app:create_app_for_run"
-_WITH_PAGES = "prefect.server.api.server:create_app"
+_WITH_PAGES = "lgda.tasks.runtime.prefect_app:create_app_with_pages"
 _SECONDS_FOR_RECORDS = 10
 
 
 def users_prefect_url() -> str | None:
     """PREFECT_API_URL, from the environment or the user's Prefect profile."""
     return get_current_settings().api.url
+
+
+def prefect_environment() -> dict[str, str]:
+    """The variables that lead a child process to the server in use, and let it in."""
+    settings = get_current_settings()
+    variables = {"PREFECT_API_URL": settings.api.url or "", "PREFECT_UI_URL": settings.ui_url or ""}
+    if secret := settings.api.auth_string:
+        variables["PREFECT_API_AUTH_STRING"] = secret.get_secret_value()
+    return variables
 
 
 @contextmanager
@@ -43,10 +54,16 @@ def prefect_for_run(workspace: Workspace, meanwhile: Callable[[], object]) -> It
         require_reachable(url)
         yield
         return
-    settings = {"PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false"}
+    # Every user of this machine can reach the port, but cannot read our environment.
+    secret = f"lgda:{secrets.token_urlsafe()}"
+    settings = {
+        "PREFECT_SERVER_API_AUTH_STRING": secret,
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    }
     with (
         _serving(workspace, _FOR_RUN, free_port(), settings, meanwhile),
         temporary_settings({PREFECT_UI_URL: page_address(workspace, "prefect")}),
+        temporary_settings({PREFECT_API_AUTH_STRING: secret}),
     ):
         try:
             yield
@@ -86,7 +103,7 @@ def _serving(
         "PREFECT_HOME": str(home),
         "PREFECT_SERVER_DATABASE_CONNECTION_URL": f"sqlite+aiosqlite:///{database}",
         "PREFECT_API_URL": f"{url}/api",
-        # By default any web page that the user opens could call the server.
+        # By default the pages of any other server on this machine could read its answers.
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{url},http://localhost:{port}",
         **settings,
     }

@@ -3,11 +3,13 @@
 import errno
 import json
 import os
+import re
 import shutil
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,12 +22,22 @@ WORKSPACE_FORMAT = 1
 _UNSAFE_IN_URL = "?#%"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NEARLY_FULL_BYTES = 2**21
+_OTHER_USERS = stat.S_IRWXG | stat.S_IRWXO
+# What lgda writes at the top of a workspace, beside hidden files.
+_OWN_NAMES = re.compile(
+    r"workspace\.json|(unfinished-)?(mlflow|prefect).*|\..*"
+    r"|store|locks|running|history|comparisons|tuning|reports"
+)
 
 
 def workspace_path(given: str | Path | None) -> Path:
-    return (
-        Path(given or os.environ.get("LGDA_WORKSPACE") or "lgda-workspace").expanduser().resolve()
-    )
+    path = Path(given or os.environ.get("LGDA_WORKSPACE") or "lgda-workspace").expanduser()
+    if path.is_dir() and not os.access(path, os.X_OK):
+        raise InputError(
+            f"The workspace {path} is closed to this user. Run as its owner, or have them open it "
+            "to one of your groups with `chgrp GROUP` and `chmod g+rx`."
+        )
+    return path.resolve()
 
 
 class Workspace:
@@ -39,14 +51,14 @@ class Workspace:
                 "Choose another with --workspace."
             )
         try:
-            self.root.mkdir(parents=True, exist_ok=True)
+            self.root.mkdir(stat.S_IRWXU, parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self.root).close()
         except OSError as error:
             self.is_writable = False
             if not to_read:
                 self._refuse_unwritable(error)
         with self.noticing_full_disk():
-            self._check_format()
+            self._check_marker()
 
     def folder(self, *names: str) -> Path:
         path = self.root.joinpath(*names)
@@ -108,19 +120,39 @@ class Workspace:
             "Choose another with --workspace."
         ) from None
 
-    def _check_format(self) -> None:
+    def _check_marker(self) -> None:
         marker = self.root / "workspace.json"
         try:
-            version = int(json.loads(marker.read_bytes())["format"])
+            facts = json.loads(marker.read_bytes())
+            version = int(facts["format"])
         except (OSError, ValueError, KeyError, TypeError):
-            if self.is_writable:
-                write_atomically(marker, json.dumps({"format": WORKSPACE_FORMAT}) + "\n")
-            return
+            facts, version = {}, WORKSPACE_FORMAT
         if version > WORKSPACE_FORMAT:
             raise InputError(
                 f"The workspace {self.root} has format {version}, which is newer than this lgda "
                 f"reads ({WORKSPACE_FORMAT}). Upgrade lgda, or choose another with --workspace."
             )
+        # Only once, so that the user may open the workspace to others afterwards.
+        if self.is_writable and "access_checked" not in facts:
+            self._make_private()
+            facts = {"format": version, "access_checked": True}
+            write_atomically(marker, json.dumps(facts) + "\n")
+
+    def _make_private(self) -> None:
+        """Close a folder that was there already, unless it is also in other use, as /tmp is."""
+        mode = stat.S_IMODE(self.root.stat().st_mode)
+        if not mode & _OTHER_USERS:
+            return
+        is_only_ours = all(_OWN_NAMES.fullmatch(path.name) for path in self.root.iterdir())
+        if is_only_ours and not mode & stat.S_ISVTX:
+            with suppress(PermissionError):
+                self.root.chmod(mode & ~_OTHER_USERS)
+                say(f"The workspace {self.root} is now closed to other users.")
+                return
+        say(
+            f"Warning: other users can read the workspace {self.root}, which is not lgda's alone. "
+            "Close it with `chmod go-rwx`, or give --workspace a new folder."
+        )
 
 
 def existing_workspace(given: str | Path | None) -> Workspace:

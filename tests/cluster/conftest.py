@@ -88,7 +88,8 @@ class Cluster:
 
     def start_prefect(self):
         place = ["--host", LOOPBACK, "--port", self._ports["prefect"]]
-        self.prefect.start_python("prefect", "server", "start", *place)
+        command = COMPOSE["services"]["prefect"]["command"].partition("--host")[0]
+        self.prefect.start_python(*command.split(), *place)
         wait_for(lambda: answers(self.settings["PREFECT_API_URL"] + "/health"))
 
 

@@ -10,7 +10,7 @@ import pytest
 from prefect import get_client
 
 import lgda
-from lgda.tasks.cache import bucket
+from lgda.tasks.cache import bucket, sources
 from lgda.tasks.runtime.servers import free_port
 from lgda_core.errors import TransientError
 from tests.corpus import QUICK
@@ -99,6 +99,23 @@ def test_an_entry_is_whole_or_absent_though_one_request_in_ten_fails(
     s3.put_object(Bucket="lgda", Key=keys_of("filter")[0], Body=b"damaged")
     assert stages_in("second") == {"read": "cached", "tokenize": "ran", "filter": "ran"}
     assert proxy.faults > 2
+
+
+@pytest.mark.usefixtures("proxy")
+def test_no_copy_of_a_source_outlives_the_work_on_it(server, tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "user_cache_path", lambda *_, **__: tmp_path)
+    (tmp_path / "s3-of-a-killed-command/copy").mkdir(parents=True)
+    server[1].put_object(Bucket="lgda", Key="days/1.csv", Body=b"first")
+    with sources.deleting_copies():
+        copy = sources.locate_data("s3://lgda/days")
+        with sources.deleting_copies():
+            assert sources.locate_data("s3://lgda/days") == copy
+        assert (copy / "1.csv").read_text() == "first"
+        assert [home.stat().st_mode & 0o777 for home in tmp_path.glob("s3-*")] == [0o700]
+        server[1].put_object(Bucket="lgda", Key="days/1.csv", Body=b"second")
+        assert sources.locate_data("s3://lgda/days/1.csv").read_text() == "second"
+        assert (sources.locate_data("s3://lgda/days") / "1.csv").read_text() == "second"
+    assert list(tmp_path.glob("s3-*")) == []
 
 
 @pytest.mark.usefixtures("impatient")

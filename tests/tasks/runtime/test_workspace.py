@@ -1,3 +1,5 @@
+import stat
+
 import pytest
 
 from lgda.tasks.runtime.workspace import Workspace, workspace_path
@@ -42,3 +44,35 @@ def test_a_database_is_discarded_only_if_its_first_set_up_never_ended(tmp_path):
         open_and_stop("past runs")
     with workspace.setting_up(database):
         assert database.read_text() == "past runs"
+
+
+def access_of(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+def test_a_new_workspace_is_private_until_its_owner_opens_it(tmp_path, capsys):
+    root = Workspace(tmp_path / "new").root
+    assert access_of(root) == 0o700
+    root.chmod(0o750)
+    Workspace(root)
+    assert (access_of(root), capsys.readouterr().err) == (0o750, "")
+
+
+@pytest.mark.parametrize(
+    ("names", "before", "after", "said"),
+    [
+        ([], 0o755, 0o700, "now closed"),
+        (["workspace.json", "mlflow.db", "store", ".DS_Store"], 0o775, 0o700, "now closed"),
+        (["workspace.json", "thesis.tex"], 0o755, 0o755, "other users can read"),
+        ([], 0o1777, 0o1777, "other users can read"),
+    ],
+)
+def test_a_folder_that_was_there_is_closed_unless_it_has_another_use(
+    tmp_path, capsys, names, before, after, said
+):
+    for name in names:
+        (tmp_path / name).write_text('{"format": 1}')
+    tmp_path.chmod(before)
+    Workspace(tmp_path)
+    assert access_of(tmp_path) == after
+    assert said in capsys.readouterr().err
