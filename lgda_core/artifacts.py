@@ -87,9 +87,18 @@ class Tokens(Artifact[reports.TokenizeReport]):
 class Splits(Artifact[reports.FilterReport]):
     placements = File("rows.parquet")  # Each row's split, or why it was dropped.
     text_digests = File("digests.parquet")  # Of the normalised texts.
+    keys = File("keys.parquet")  # Equal for near-copies, and for the rows of a group.
+    # Held-out rows with a near-copy that the model sees, as the data's own split may have them.
+    leaks = File("leaks.parquet")  # `row`, `other` and `similarity`, the most similar first.
 
     def tokens(self, split: str) -> Path:
         return self.folder / f"{split}.parquet"
+
+    def row_keys(self) -> np.ndarray:
+        return read_column(self.keys, "key").to_numpy()
+
+    def leaked_rows(self) -> np.ndarray:
+        return read_column(self.leaks, "row").to_numpy()
 
     def rows(self, split: str) -> np.ndarray:
         """The numbers of a split's rows, among all the rows of the Dataset."""
@@ -157,6 +166,6 @@ class Doubts(Artifact[reports.Report]):
 
 
 class Findings(Artifact[reports.FindingsReport]):
-    """An audit's near-duplicates. Its label leaks are in the report."""
+    """An audit's label leaks, which are in the report."""
 
     near_duplicates = File("near-duplicates.parquet")

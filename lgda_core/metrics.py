@@ -16,6 +16,7 @@ class Outcomes:
 
     `scores` covers the model's labels, which come first. Further columns are labels that the
     model never saw, and can only miss. `ratings` gives each column's value, if labels are ratings.
+    Rows with equal `groups`, such as near-copies, are resampled together.
     """
 
     def __init__(
@@ -25,6 +26,7 @@ class Outcomes:
         chosen: np.ndarray,
         scores: np.ndarray,
         ratings: np.ndarray | None = None,
+        groups: np.ndarray | None = None,
     ) -> None:
         self.task = task
         self.truth = truth.astype(np.float32)
@@ -32,10 +34,11 @@ class Outcomes:
         self._hits = self.truth * self.chosen
         self.scores = scores
         self.ratings = ratings
+        self.groups = np.arange(len(truth)) if groups is None else groups
 
     def of(self, chosen: np.ndarray, scores: np.ndarray) -> "Outcomes":
         """Other answers to the same rows."""
-        return Outcomes(self.task, self.truth, chosen, scores, self.ratings)
+        return Outcomes(self.task, self.truth, chosen, scores, self.ratings, self.groups)
 
     def metrics(self) -> dict[str, float]:
         weighted = self._weighted_metrics(np.ones((1, len(self.truth)), dtype=np.float32))
@@ -47,12 +50,13 @@ class Outcomes:
 
     def resample(self, count: int) -> dict[str, np.ndarray]:
         """Each metric on resampled rows. Outcomes of the same rows get the same resamples."""
-        generator, rows = np.random.default_rng(0), len(self.truth)
+        distinct, group_of = np.unique(self.groups, return_inverse=True)
+        generator, groups = np.random.default_rng(0), len(distinct)
         rounds = []
         for _ in range(count // _RESAMPLES_AT_ONCE):
-            draws = generator.integers(rows, size=(_RESAMPLES_AT_ONCE, rows))
-            weights = np.array([np.bincount(draw, minlength=rows) for draw in draws], np.float32)
-            rounds.append(self._weighted_metrics(weights))
+            draws = generator.integers(groups, size=(_RESAMPLES_AT_ONCE, groups))
+            weights = np.array([np.bincount(draw, minlength=groups) for draw in draws], np.float32)
+            rounds.append(self._weighted_metrics(weights[:, group_of]))
         return {name: np.concatenate([each[name] for each in rounds]) for name in rounds[0]}
 
     def per_label(self) -> dict[str, np.ndarray]:
@@ -107,7 +111,7 @@ class Outcomes:
         true, given = self.truth @ self.ratings, self.chosen @ self.ratings
 
         def mean(values: np.ndarray) -> np.ndarray:
-            return weights @ values / len(values)
+            return weights @ values / weights.sum(axis=1)
 
         squared_error = mean((true - given) ** 2)
         by_chance = mean(true**2) + mean(given**2) - 2 * mean(true) * mean(given)

@@ -104,6 +104,11 @@ class AcceptanceReport(TypedDict):
     precision: float | None
 
 
+class ScoresOfRows(TypedDict):
+    rows: int
+    metrics: dict[str, float]  # Empty if there are no rows.
+
+
 class EvaluateReport(Report):
     measured_on: str  # `test rows` or `cross-validation`
     caveat: str  # Why the score means little, if it does.
@@ -115,6 +120,7 @@ class EvaluateReport(Report):
     calibration_error: dict[str, float]
     acceptance: list[AcceptanceReport]
     linear: NotRequired[dict[str, float]]
+    without_near_copies: NotRequired[ScoresOfRows]  # Where the data's own split leaks.
 
 
 class Leak(TypedDict):

@@ -58,6 +58,7 @@ def write_splits(folder, texts, placements=None):
     splits, placements = Splits(folder), placements or ["train"] * len(texts)
     pq.write_table(pa.table({"fate": placements}), splits.placements)
     pq.write_table(pa.table({"digest": list(map(text_digest, texts))}), splits.text_digests)
+    pq.write_table(pa.table({"key": list(map(text_digest, texts))}), splits.keys)
     for name in set(placements):
         own = [text.split() for text, place in zip(texts, placements, strict=True) if place == name]
         pq.write_table(pa.table({"tokens": own}), splits.tokens(name))

@@ -99,6 +99,11 @@ def score_table(facts: dict[str, Any], where: str = "") -> Iterator[str]:
         ours, guessing = format(value, style), format(facts["guessing"][name], style)
         beside = f"{format(linear[name], style):>6}   " if linear else ""
         yield f"  {name:<20}{ours:>7}   {interval:<17}{beside}{guessing:>6}"
+    if fair := facts.get("without_near_copies"):
+        leaked = facts["rows"]["test"] - fair["rows"]
+        yield f"Near-copies of rows that the model saw: {leaked:,} of these rows."
+        for name in fair["metrics"].keys() & {facts["validation"]["metric"]}:
+            yield f"Without them, {name} is {fair['metrics'][name]:{metric_style(name)}}."
     if "caveat" in facts:
         yield facts["caveat"]
 

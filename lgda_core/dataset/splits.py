@@ -25,7 +25,7 @@ def text_digest(text: str) -> int:
 
 
 def choose_splits(
-    digests: np.ndarray,
+    keys: np.ndarray,
     marks: np.ndarray,
     dates: np.ndarray | None,
     groups: np.ndarray | None,
@@ -33,23 +33,18 @@ def choose_splits(
 ) -> np.ndarray:
     """Return each row's split, as an index into SPLITS.
 
-    `marks` are the splits that the data gives, or -1 for none, and are obeyed. A split that
-    the data lacks is taken from its training rows.
+    `keys` are hashes of 48 bits. `marks` are the splits that the data gives, or -1 for none, and
+    are obeyed. A split that the data lacks is taken from its training rows.
     """
     if dates is not None:
         by_rule = _by_date(_latest_of_group(dates, groups), settings)
     else:
-        by_rule = _by_position(group_keys(digests, groups) / 2**48, settings)
+        by_rule = _by_position(keys / 2**48, settings)
     if settings.folds:
         # The folds take the place of the validation rows and, without dates, of the test rows.
         by_rule = np.where((by_rule == 2) & (dates is not None), 2, 0)
     is_carved = (marks == 0) & ~np.isin(by_rule, np.unique(marks))
     return np.where((marks < 0) | is_carved, by_rule, marks)
-
-
-def group_keys(digests: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Rows with one key share a split and a fold: a group's rows, or else a text's copies."""
-    return digests if groups is None else np.where(groups == NO_GROUP, digests, groups)
 
 
 def choose_folds(keys: np.ndarray, labelling: Labelling, count: int) -> np.ndarray:
@@ -69,9 +64,14 @@ def number_marks(marks: Sequence[str | None]) -> np.ndarray:
     return np.array([SPLITS.index(mark) if mark else -1 for mark in marks], dtype=np.int8)
 
 
-def outside_window(splits: np.ndarray, dates: np.ndarray, days: int) -> np.ndarray:
-    """Flag the training rows that have no date, or are over `days` older than the newest."""
-    newest = np.nanmax(dates[splits == 0], initial=-np.inf)
+def outside_window(
+    splits: np.ndarray, dates: np.ndarray, split_dates: np.ndarray, days: int
+) -> np.ndarray:
+    """Flag the training rows that have no date, or are over `days` older than the newest.
+
+    The newest goes by `split_dates`, the dates by which the rows were split.
+    """
+    newest = np.nanmax(split_dates[splits == 0], initial=-np.inf)
     return (splits == 0) & ~(dates >= newest - days * SECONDS_IN_DAY)
 
 

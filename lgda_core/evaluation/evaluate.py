@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -31,8 +32,15 @@ def evaluate_model(
     if folds:
         answers = Answers.load(model.answers)
     objective = model.report["validation"]["metric"]
-    report = score_answers(classifier, test, answers, objective, out, folds)
+    groups = test.splits.row_keys()[test.rows]
+    report = score_answers(classifier, test, answers, objective, out, folds, groups)
     report["texts_per_second"] = rate
+    is_new = ~np.isin(test.rows, test.splits.leaked_rows())
+    if not is_new.all():
+        truth, metrics = list(compress(test.labels, is_new)), {}
+        if truth:
+            metrics = model_outcomes(classifier, truth, answers.take(is_new)).metrics()
+        report["without_near_copies"] = {"rows": len(truth), "metrics": metrics}
     if model.baseline.exists():
         if folds:
             answers = Answers.load(model.baseline_answers)

@@ -27,7 +27,7 @@ def intervals(outcomes: Outcomes, folds: int = 0) -> dict[str, tuple[float, floa
         lowest, highest = _range_of(name, outcomes)
         span = highest - lowest
         shares, resampled = [(estimate - lowest) / span], (outcomes.resampled[name] - lowest) / span
-        rows = _effective_rows(shares[0], resampled, len(outcomes.truth))
+        rows = _effective_rows(shares[0], resampled, len(np.unique(outcomes.groups)))
         if name in _MEANS_OVER_LABELS and is_tested.any():
             # A mean over labels is as noisy as its rarest labels make it.
             rows = min(rows, is_tested.sum() ** 2 / (1 / per_label["rows"][is_tested]).sum())

@@ -48,16 +48,24 @@ def answer_rows(model: Classifier, rows: LabelledRows, progress: Progress = no_p
 
 
 def outcomes_of(
-    task: Task, labels: Sequence[str], truth: Labelling, chosen: np.ndarray, scores: np.ndarray
+    task: Task,
+    labels: Sequence[str],
+    truth: Labelling,
+    chosen: np.ndarray,
+    scores: np.ndarray,
+    groups: np.ndarray | None = None,
 ) -> Outcomes:
     """The two matrices cover `labels`. Any other true label gets a column, and can only miss."""
     lacking = lacking_labels(labels, truth)
     every, widened = [*labels, *lacking], np.pad(chosen, ((0, 0), (0, len(lacking))))
-    return Outcomes(task, one_hot(truth, every), widened, scores, as_ratings(every))
+    return Outcomes(task, one_hot(truth, every), widened, scores, as_ratings(every), groups)
 
 
-def model_outcomes(model: Classifier, truth: Labelling, answers: Answers) -> Outcomes:
-    return outcomes_of(model.task, model.labels, truth, answers.chosen, answers.probabilities)
+def model_outcomes(
+    model: Classifier, truth: Labelling, answers: Answers, groups: np.ndarray | None = None
+) -> Outcomes:
+    given = (answers.chosen, answers.probabilities)
+    return outcomes_of(model.task, model.labels, truth, *given, groups)
 
 
 def lacking_labels(labels: Sequence[str], truth: Labelling) -> list[str]:
@@ -72,15 +80,19 @@ def score_answers(
     objective: str,
     out: Evaluation,
     folds: int = 0,
+    groups: np.ndarray | None = None,
 ) -> EvaluateReport:
-    """Write the evaluation's files. `folds` is their number, if the answers are out-of-fold."""
+    """Write the evaluation's files. `folds` is their number, if the answers are out-of-fold.
+
+    Rows with equal `groups` count as one piece of evidence in the intervals.
+    """
     counts = np.array(list(model.card.label_counts.values()))
     is_commonest = np.arange(len(counts)) == counts.argmax()
     always = (np.broadcast_to(each, answers.chosen.shape) for each in (is_commonest, counts))
     guessing = outcomes_of(model.task, model.labels, rows.labels, *always).metrics()
 
     _write_predictions(model, rows, answers, out)
-    outcomes = model_outcomes(model, rows.labels, answers)
+    outcomes = model_outcomes(model, rows.labels, answers, groups)
     lacking = lacking_labels(model.labels, rows.labels)
     labels, per_label = model.labels + lacking, outcomes.per_label()
     pq.write_table(pa.table({"label": labels, **per_label}), out.label_scores)

@@ -8,7 +8,7 @@ from typing import NotRequired, TypedDict, cast
 
 import numpy as np
 import pyarrow as pa
-from scipy.stats import ks_2samp
+from scipy.stats import betabinom, ks_2samp
 
 from lgda_core.errors import InputError
 from lgda_core.labels import Labelling, count_labels
@@ -24,7 +24,7 @@ _FEWEST_NEW_ROWS, _MOST_TEXTS, _NEW_WORDS_NAMED = 20, 3_000, 15
 # An alarm needs a shift of this size, on top of the 99th percentile of sampling noise.
 _LEAST_SHIFT = 0.1
 _LEAST_RISE_OF_UNKNOWN, _LEAST_RISE_OF_SHARE = 0.02, 0.03
-_Z = 2.33
+_LUCK = 0.001  # The chance that ordinary traffic has more unfamiliar texts than are allowed for.
 # For one label's share: Cohen's h, the change itself, and the chance of an alarm by luck.
 _LEAST_EFFECT, _LEAST_CHANGE, _FALSE_ALARMS = 0.15, 0.03, 0.005
 _ALARMS = {
@@ -79,7 +79,7 @@ def measure_drift(
         "confidence": _ks_test(before.confidences, now.confidences, noise, "less"),
     }
     if model.card.familiarity:
-        shifts["unfamiliar"] = _unfamiliar(traffic.unfamiliar / traffic.rows, noise)
+        shifts["unfamiliar"] = _unfamiliar(traffic, before.rows)
     alarms = [_ALARMS[name].format(**each) for name, each in shifts.items() if each["alarm"]]
     return cast(Drift, {"rows": traffic.rows, **shifts, "alarms": alarms})
 
@@ -108,10 +108,16 @@ def drift_of_new_rows(data: DataRecord, model: AlignedModel, read_texts: ReadTex
     return drift_of_labelled_rows(model.classifier, rows, read_texts, labelling.to_list(), counts)
 
 
-def _unfamiliar(share: float, noise: float) -> Shift:
-    rise = share - FLAGGED_SHARE
-    is_alarm = rise > _LEAST_RISE_OF_SHARE + _Z * noise * math.sqrt(FLAGGED_SHARE)
-    return Shift(before=FLAGGED_SHARE, now=share, shift=rise, alarm=is_alarm)
+def _unfamiliar(traffic: Traffic, held_out: int) -> Shift:
+    """The cut lies at one of the held-out rows. With few of those, it may flag far more than 5%.
+
+    The share of ordinary texts under the kth of n rows follows a beta distribution.
+    """
+    rank = int(FLAGGED_SHARE * held_out) + 1
+    by_luck = betabinom.isf(_LUCK, traffic.rows, rank, held_out + 1 - rank) / traffic.rows
+    share = traffic.unfamiliar / traffic.rows
+    is_alarm = bool(share > by_luck + _LEAST_RISE_OF_SHARE)
+    return Shift(before=FLAGGED_SHARE, now=share, shift=share - FLAGGED_SHARE, alarm=is_alarm)
 
 
 def _new_words(before: TextProfile, now: TextProfile, noise: float, words: list[str]) -> Shift:

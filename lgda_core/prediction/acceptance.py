@@ -12,17 +12,13 @@ class Acceptance:
 
     confidences: list[float]
     precisions: list[float]
-    # For a label with too few rows for a bound. Its precisions are as observed, and a row's own
-    # confidence must reach the target too.
-    rests_on_calibration: bool = False
 
     def threshold(self, precision: float) -> float:
         """The lowest confidence that reaches the precision, or infinity if none does."""
         require_precision(precision)
         steps = zip(self.confidences, self.precisions, strict=True)
         enough = [confidence for confidence, bound in steps if bound >= precision]
-        lowest = min(enough, default=math.inf)
-        return max(lowest, precision) if self.rests_on_calibration else lowest
+        return min(enough, default=math.inf)
 
 
 def require_precision(precision: float) -> None:

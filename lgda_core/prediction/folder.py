@@ -150,13 +150,22 @@ def _parse_card(fields: dict[str, Any]) -> ModelCard:
         "tokenize": TokenizeSettings(**fields["tokenize"]),
         "blend": Blend(**fields["blend"]),
         "decision": parse_decision(fields["decision"]),
-        "acceptance": fields["acceptance"] and Acceptance(**fields["acceptance"]),
+        "acceptance": fields["acceptance"] and _parse_acceptance(fields["acceptance"]),
         "profile": fields.get("profile") and TextProfile(**fields["profile"]),
         "familiarity": fields.get("familiarity") and Familiarity(**fields["familiarity"]),
     }
     if by_label := fields.get("acceptance_by_label"):
-        parsed["acceptance_by_label"] = {name: Acceptance(**it) for name, it in by_label.items()}
+        parsed["acceptance_by_label"] = {
+            label: _parse_acceptance(own) for label, own in by_label.items()
+        }
     return ModelCard(**fields | parsed)
+
+
+def _parse_acceptance(fields: dict[str, Any]) -> Acceptance:
+    if fields.get("rests_on_calibration"):
+        # Format 4 gave a rare label thresholds with no bound, which promised too much.
+        return Acceptance([], [])
+    return Acceptance(fields["confidences"], fields["precisions"])
 
 
 def _damaged(folder: Path, cause: str) -> InputError:

@@ -11,9 +11,6 @@ from lgda_core.prediction.answers import Answers
 # One-sided 99%: a bound fails for one set of validation rows in a hundred.
 _Z = 2.326
 _MOST_STEPS = 500
-# With fewer, a single mistake would keep a label's bound under 97%, however good the model is.
-_ROWS_FOR_OWN_BOUND = 300
-_ROUNDING = 1e-6
 
 
 def fit_acceptance(confidence: np.ndarray, is_right: np.ndarray) -> Acceptance:
@@ -44,22 +41,11 @@ def fit_acceptance_by_label(
     answers: Answers, is_right: np.ndarray, labels: Sequence[str]
 ) -> dict[str, Acceptance]:
     """Fit thresholds to the rows that were given each label. One given to no row gets none."""
-    by_label = {}
-    for label, is_given in zip(labels, answers.chosen.T, strict=True):
-        confidence, right = answers.confidence[is_given], is_right[is_given]
-        if len(right) >= _ROWS_FOR_OWN_BOUND:
-            by_label[label] = fit_acceptance(confidence, right)
-        elif len(right):
-            by_label[label] = _as_observed(confidence, right)
-    return by_label
-
-
-def _as_observed(confidence: np.ndarray, is_right: np.ndarray) -> Acceptance:
-    """A step lies just above each mistake, with the precision of the rows above it."""
-    thresholds = [*np.unique(np.minimum(confidence[~is_right] + _ROUNDING, 1))[::-1].tolist(), 0.0]
-    above = [is_right[confidence >= threshold] for threshold in thresholds]
-    precisions = [float(rows.mean()) if len(rows) else 0.0 for rows in above]
-    return Acceptance(thresholds, precisions, rests_on_calibration=True)
+    return {
+        label: fit_acceptance(answers.confidence[is_given], is_right[is_given])
+        for label, is_given in zip(labels, answers.chosen.T, strict=True)
+        if is_given.any()
+    }
 
 
 def lower_bound(hits: np.ndarray, rows: np.ndarray) -> np.ndarray:

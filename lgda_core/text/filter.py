@@ -10,23 +10,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Dataset, Splits, Tokens
-from lgda_core.dataset.splits import (
-    SPLITS,
-    choose_splits,
-    group_keys,
-    number_marks,
-    outside_window,
-    text_digest,
-)
+from lgda_core.dataset.splits import SPLITS, number_marks, text_digest
 from lgda_core.errors import InputError
 from lgda_core.parquet import ReproducibleWriter, column_batches, read_column
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.schema import FilterSettings
 from lgda_core.stage_reports import FilterReport
+from lgda_core.text.near_copies import Matches, Signatures
+from lgda_core.text.placement import PLACEMENTS, place_rows
 from lgda_core.text.tokenize import TOKENS_SCHEMA
 
-_PLACEMENTS = np.array([*SPLITS, "too old"])
+_PLACEMENTS = np.array(PLACEMENTS)
 _PLACEMENT_SCHEMA = pa.schema({"fate": pa.string()})
+_TEMPLATE = (
+    "Over a tenth of the texts share a template or a footer. Texts count as near-copies only if "
+    "the rest of them is alike too."
+)
 
 
 def filter_rows(
@@ -43,13 +42,13 @@ def filter_rows(
     marks = np.concatenate([number_marks(batch.to_pylist()) for batch in marked])
     dates = read_column(data.dates, "date").to_numpy() if data.dates.exists() else None
     groups = data.group_numbers()
-    splits = choose_splits(digests, marks, dates, groups, settings)
-    drops = ["too short", "too long"]
-    if settings.window_days and dates is not None:
-        splits[outside_window(splits, dates, settings.window_days)] = len(SPLITS)
-        drops.append("too old")
+    signatures = Signatures.of(tokens.tokens, digests)
+    places, keys, leaks = place_rows(signatures, marks, dates, groups, settings)
+    pq.write_table(pa.table({"key": keys}), out.keys, use_dictionary=False)
+    _write_leaks(leaks, out)
 
-    counts = _write_splits(splits, tokens, settings, out, progress)
+    counts = _write_splits(places, tokens, settings, out, progress)
+    drops = ["too short", "too long", *(why for why in PLACEMENTS[len(SPLITS) :] if counts[why])]
     needed = ("train",) if settings.folds else SPLITS
     _require_splits(needed, counts, settings, is_placed_by_text=dates is None and groups is None)
     given = {SPLITS[mark] for mark in np.unique(marks) if mark >= 0}
@@ -60,25 +59,33 @@ def filter_rows(
     ]
     if given and (dates is not None or groups is not None):
         warnings.append("Rows that are marked with a split keep it, whatever their date or group.")
+    if signatures.has_template:
+        warnings.append(_TEMPLATE)
     report: FilterReport = {
         "rows": {split: counts[split] for split in SPLITS},
         "dropped": {reason: counts[reason] for reason in drops},
         "warnings": warnings,
     }
     if settings.folds:
-        keys = group_keys(digests, groups)[out.rows("train")]
+        keys = keys[out.rows("train")]
         report["folds"] = _count_folds(keys, settings.folds)
         report["has_test_rows"] = bool(counts["test"])
         report["rows"] |= {"validation": len(keys), "test": counts["test"] or len(keys)}
     return report
 
 
+def _write_leaks(leaks: Matches, out: Splits) -> None:
+    rows = np.argsort(-leaks.similarity, kind="stable")[: np.count_nonzero(leaks.similarity)]
+    pairs = {"row": rows, "other": leaks.original[rows], "similarity": leaks.similarity[rows]}
+    pq.write_table(pa.table(pairs), out.leaks)
+
+
 def _count_folds(keys: np.ndarray, wanted: int) -> int:
     distinct = len(np.unique(keys))
     if distinct == 1 and len(keys) > 1:
         raise InputError(
-            "All the training rows have one text or one group, so none can be held out. "
-            "Add more distinct texts, or choose a finer column for --group."
+            "All the training rows are copies of one text, or are of one group, so none can be "
+            "held out. Add more distinct texts, or choose a finer column for --group."
         )
     return min(wanted, distinct)
 
@@ -131,6 +138,8 @@ def _require_splits(
             f"(filter.min_tokens is {settings.min_tokens}) and {counts['too long']:,} as too long "
             f"(filter.max_tokens is {settings.max_tokens}). Set either to 0 to lift it."
         )
+    if counts["near-copies"]:
+        message += f" {counts['near-copies']:,} were dropped as near-copies of training rows."
     if not is_placed_by_text:
         raise InputError(
             f"{message} Rows of one date or group share a split, and there are too few of those. "

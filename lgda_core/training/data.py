@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from lgda_core.artifacts import Dataset, Descriptions, Splits, Words
-from lgda_core.dataset.splits import choose_folds, group_keys
+from lgda_core.dataset.splits import choose_folds
 from lgda_core.descriptions.names import label_text
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.labels import count_labels
-from lgda_core.parquet import read_column
 from lgda_core.settings.schema import Settings, Task
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.vocabulary import Vocabulary
@@ -56,8 +55,7 @@ class TrainingData:
     @cached_property
     def folds(self) -> np.ndarray:
         """The fold of each row that the final fit trains on."""
-        digests = read_column(self.splits.text_digests, "digest").to_numpy()
-        keys = group_keys(digests, self.dataset.group_numbers())[self._all_rows.rows]
+        keys = self.splits.row_keys()[self._all_rows.rows]
         return choose_folds(keys, self._all_rows.labels, self.fold_count)
 
     @cached_property

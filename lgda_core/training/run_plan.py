@@ -125,8 +125,9 @@ class RunPlan(Plan):
             self._warn(f"The {unlabelled:,} unlabelled texts are too few to learn from.")
 
     def _has_gpu(self) -> bool:
+        """A work pool's machines are unknown here, so it does not count."""
         if self._training_device != "auto":
-            return self._training_device not in ("cpu", None)
+            return str(self._training_device).startswith("cuda")
         if not shutil.which("nvidia-smi"):
             return False
         import torch  # It would double a cached run's time.

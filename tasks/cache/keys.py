@@ -11,18 +11,18 @@ from lgda_core.training.members.table import MEMBERS
 _MEMBER_VERSIONS = {member.name: member.version for member in MEMBERS}
 # Raise a stage's version when the same inputs would give another output.
 VERSIONS = {
-    "read": 4,
+    "read": 5,
     "tokenize": 2,
-    "filter": 2,
+    "filter": 3,
     "embed": 1,
     "describe": 1,
     # It rises by itself with a new member, or a new version of one. Raise the constant otherwise.
     "train": sum(_MEMBER_VERSIONS.values()),
-    "evaluate": 5,
-    "report": 3,
+    "evaluate": 6,
+    "report": 4,
     # Of an audit.
     "folds": 1,
-    "findings": 3,
+    "findings": 4,
     **_MEMBER_VERSIONS,
 }
 # Settings newer than a release. At these values they stay out of keys, so its caches still hit.

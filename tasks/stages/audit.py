@@ -1,19 +1,18 @@
 """An audit's two cached tasks. Both follow a run of the linear model."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
 import polars as pl
 from prefect import State
 
 from lgda.tasks.cache.keys import stage_key
 from lgda.tasks.stages.run import Run, stage
 from lgda_core.artifacts import Doubts, Findings, Tokens, TrainedModel
-from lgda_core.dataset.splits import group_keys
 from lgda_core.digests import value_digest
 from lgda_core.labels import count_labels
-from lgda_core.parquet import column_batches, read_column
+from lgda_core.parquet import column_batches
 from lgda_core.settings.schema import MAX_TOKENS_READ
 from lgda_core.stage_reports import FindingsReport
 from lgda_core.training.data import TrainingData
@@ -24,9 +23,8 @@ if TYPE_CHECKING:
 
 @stage
 def folds(run: Run, data: TrainingData, tokens: Tokens) -> State[Doubts]:
-    # Copies of a text share a fold, and so does a group, or each row would vouch for the rest.
-    digests = read_column(data.splits.text_digests, "digest").to_numpy()
-    groups = group_keys(digests, data.dataset.group_numbers())
+    # Near-copies share a fold, and so does a group, or each row would vouch for the rest.
+    groups = data.splits.row_keys()
     inputs = _shared_inputs(data, tokens) | {"groups": value_digest(groups.tolist())}
     key = stage_key("folds", {"task": data.task}, inputs)
     with run.cache.entry(Doubts, key) as draft:
@@ -51,17 +49,15 @@ def folds(run: Run, data: TrainingData, tokens: Tokens) -> State[Doubts]:
 
 @stage
 def findings(run: Run, data: TrainingData, tokens: Tokens, model: TrainedModel) -> State[Findings]:
-    inputs = _shared_inputs(data, tokens)
-    inputs |= {"splits": data.splits.digest(data.splits.placements), "the model": model.digest()}
+    inputs = _shared_inputs(data, tokens) | {"the model": model.digest()}
+    inputs["splits"] = data.splits.digest(data.splits.leaks)
     key = stage_key("findings", {}, inputs)
     with run.cache.entry(Findings, key) as draft:
         if draft:
             from lgda_core.auditing.leaks import find_leaks
-            from lgda_core.auditing.near_duplicates import find_near_duplicates
             from lgda_core.prediction.classifier import Classifier
 
-            placements = np.array(read_column(data.splits.placements, "fate").to_pylist())
-            find_near_duplicates(tokens.tokens, placements).write_parquet(draft.out.near_duplicates)
+            shutil.copy(data.splits.leaks, draft.out.near_duplicates)
             texts, labelling = _encode(data, tokens, draft.scratch), data.dataset.labelling()
             leaks = find_leaks(texts, labelling, Classifier(model.model, "cpu"))
             draft.report = FindingsReport(leaks=leaks)

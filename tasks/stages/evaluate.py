@@ -22,6 +22,9 @@ def evaluate(run: Run, data: Dataset, splits: Splits, model: TrainedModel) -> St
         "test texts": test.tokens_digest(),
         "test labels": value_digest(test.labels),
         "test texts as typed": test.texts_digest(),
+        "near-copies": value_digest(
+            [splits.row_keys()[test.rows].tolist(), splits.digest(splits.leaks)]
+        ),
     }
     key = stage_key("evaluate", {}, inputs)
     with run.cache.entry(Evaluation, key) as draft:

@@ -28,6 +28,7 @@ _EVALUATION_FACTS = (
     "intervals",
     "guessing",
     "linear",
+    "without_near_copies",
     "calibration_error",
     "acceptance",
 )

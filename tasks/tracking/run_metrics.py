@@ -72,6 +72,8 @@ def _test_scores(evaluation: Evaluation) -> dict[str, float]:
     report = evaluation.report
     values = report["metrics"] | _group("guessing", report["guessing"])
     values |= _group("linear", report.get("linear", {}))
+    if "without_near_copies" in report:
+        values |= _group("without_near_copies", report["without_near_copies"]["metrics"])
     values |= _group("calibration_error", report["calibration_error"])
     for name, (low, high) in report["intervals"].items():
         values |= _group("interval", {f"{name}_low": low, f"{name}_high": high})

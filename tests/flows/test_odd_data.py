@@ -1,6 +1,7 @@
 """Data that trips other tools either works, or is refused with its cause before training."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,8 @@ def test_odd_labels_and_texts_train_and_are_logged(run):
     facts = run(rows)
     assert facts["rows"] == {"train": 174, "validation": 39, "test": 39}
     assert facts["metrics"]["accuracy"] > 0.9
+    assert 30 < facts["without_near_copies"]["rows"] < 39  # Some texts are in every split.
+    assert "gave the model near-copies" in Path(facts["report"]).read_text()
     assert any("count as missed: 'later'" in warning for warning in facts["warnings"])
     assert lgda.load(facts["model"]).labels == ["../..", *names]
 

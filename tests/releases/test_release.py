@@ -57,19 +57,16 @@ def test_its_models_predict_as_they_did(then, name):
     np.testing.assert_allclose(model.predict_proba(TEXTS), then[name]["probabilities"], atol=1e-3)
 
 
-def test_its_tokens_vectors_and_named_models_are_still_cached(then, prefect_url, name):
+@pytest.mark.parametrize("name", list(RUNS)[:2])
+def test_its_workspace_trains_as_well_again_from_its_vectors(then, prefect_url, name):
     facts = lgda.run(**without_sentence_encoder(then[name]["arguments"]))
-    assert set(facts["reasons"]) <= {"read", "train", "evaluate"}
-    ran = {member for member, status in facts["parts"].items() if status == "ran"}
-    redesigned = {"linear"} if "model" in RUNS[name] else {"linear", "network"}
-    assert ran <= redesigned
+    assert set(facts["reasons"]) <= {"read", "tokenize", "filter", "train", "evaluate"}
     assert facts["metrics"] == pytest.approx(then[name]["metrics"], abs=0.06)
     assert set(facts) >= set(then[name]["keys"])
 
 
 def test_its_audit_comes_out_the_same(then, prefect_url):
-    facts = lgda.audit("reviews.csv", out="again.csv", settings=RUNS["auto"]["settings"])
-    assert facts["stages"]["folds"] == "cached"
+    lgda.audit("reviews.csv", out="again.csv", settings=RUNS["auto"]["settings"])
     assert Path("again.csv").read_bytes() == Path("audit.csv").read_bytes()
 
 

@@ -50,10 +50,11 @@ class _Loss(nn.Module):
         kind = batch.ids.device.type
         autocast = torch.autocast(kind, torch.bfloat16, self._bfloat16, cache_enabled=False)
         with autocast:
+            if not self._adversarial:
+                loss = self.network.batch_loss(batch)
+                return loss, loss.detach()
             texts, labels = self.network.embed(batch.ids)
             loss = self.network.loss(texts.requires_grad_(), labels, batch)
-        if not self._adversarial:
-            return loss, loss.detach()
         (gradient,) = torch.autograd.grad(loss, texts, retain_graph=True)
         direction = functional.normalize(gradient.flatten(1)).view_as(texts)
         with autocast:

@@ -70,7 +70,7 @@ MEMBERS = (
     MemberKind(
         "linear",
         "the linear model",
-        version=3,
+        version=4,
         joins=lambda settings: settings.model.name in ("auto", "linear"),
         inputs=("vocabulary", "the labels' words", "a teacher's guesses"),
         settings=("auto.characters",),
@@ -79,7 +79,7 @@ MEMBERS = (
     MemberKind(
         "network",
         "the network",
-        version=2,
+        version=3,
         joins=_has_network,
         inputs=("word vectors", "descriptions"),
         settings=("model", "train"),

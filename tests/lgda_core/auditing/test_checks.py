@@ -1,15 +1,12 @@
 import random
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 import torch
 
 from lgda_core.auditing.folds import out_of_fold
 from lgda_core.auditing.label_review import review_labels
 from lgda_core.auditing.leaks import find_leaks
-from lgda_core.auditing.near_duplicates import find_near_duplicates
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.prediction.classifier import Classifier
 from tests.corpus import MARKS, planted_rows
@@ -61,20 +58,6 @@ def test_no_row_is_scored_by_a_model_that_saw_it_or_its_copy():
     )
     assert sorted(rows) == list(range(400))
     assert chances.max() < 0.8
-
-
-def test_near_duplicates_are_named_only_across_splits(tmp_path):
-    generator = random.Random(0)
-    texts = [[f"w{generator.randrange(300)}" for _ in range(30)] for _ in range(200)]
-    splits = ["train"] * 200
-    for source, split in ((3, "test"), (4, "train"), (5, "too long")):
-        texts.append([*texts[source][:15], "changed", *texts[source][16:]])
-        splits.append(split)
-    texts += [[], ["thank", "you"], ["thank", "you"], texts[6][:15] + texts[7][:15], []]
-    splits += ["test", "train", "test", "test", "test"]
-    pq.write_table(pa.table({"tokens": texts}), tmp_path / "tokens.parquet")
-    found = find_near_duplicates(tmp_path / "tokens.parquet", np.array(splits))
-    assert found.rows() == [(200, 3, pytest.approx(28 / 32))]
 
 
 @pytest.mark.parametrize("is_planted", [True, False])

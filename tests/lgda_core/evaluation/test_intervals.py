@@ -47,3 +47,12 @@ def test_a_score_that_means_little_says_so(rows, labels, words):
     said = caveat(scored, "macro_f1", intervals(scored)["macro_f1"])
     assert words in said
     assert bool(said) == bool(words)
+
+
+def test_copies_of_each_row_do_not_narrow_an_interval():
+    generator = np.random.default_rng(0)
+    truth, chosen = np.eye(3, dtype=bool)[generator.integers(3, size=(2, 150))]
+    once = intervals(Outcomes("single", truth, chosen, chosen))
+    rows = np.tile(np.arange(150), 4)
+    copied = Outcomes("single", truth[rows], chosen[rows], chosen[rows], groups=rows)
+    assert intervals(copied)["accuracy"] == pytest.approx(once["accuracy"])

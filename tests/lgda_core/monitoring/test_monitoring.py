@@ -1,9 +1,10 @@
 import random
+from dataclasses import replace
 
 import pytest
 
 from lgda_core.errors import InputError
-from lgda_core.monitoring.drift import _label_shares, measure_drift
+from lgda_core.monitoring.drift import _label_shares, _unfamiliar, measure_drift
 from lgda_core.monitoring.report import monitor_page, monitor_traffic
 from lgda_core.monitoring.traffic import read_traffic
 from tests.corpus import FILLER, planted_rows
@@ -29,6 +30,14 @@ def test_each_kind_of_drift_raises_its_own_alarm():
     assert "length" in alarms([f"{text} " * 3 for text in ORDINARY])
     other_words = planted_rows(600, 2, {"1": ["dire"], "3": ["middling"], "5": ["stellar"]})
     assert alarms([row["text"] for row in other_words]) >= {"new_words", "confidence", "unfamiliar"}
+
+
+def test_few_held_out_rows_leave_room_for_more_unfamiliar_texts():
+    """With 40 rows, the cut lies at the third. It flags over 21% for one model in 200."""
+    traffic = replace(traffic_of(saved_model(), ORDINARY[:10]), rows=1_000, unfamiliar=212)
+    assert not _unfamiliar(traffic, held_out=40)["alarm"]
+    assert _unfamiliar(traffic, held_out=2_000)["alarm"]
+    assert _unfamiliar(replace(traffic, unfamiliar=400), held_out=40)["alarm"]
 
 
 def test_one_label_of_many_that_rises_from_under_1_to_over_10_percent_is_an_alarm():

@@ -64,7 +64,7 @@ def test_an_older_model_refuses_what_it_lacks_and_still_accepts_no_blank():
 @pytest.mark.parametrize("weak_rows", [60, 600])
 def test_per_label_keeps_the_promise_for_a_label_that_the_others_would_carry(weak_rows):
     generator, model = np.random.default_rng(0), saved_model()
-    chosen = np.eye(3, dtype=bool)[np.repeat([0, 1, 2], [6_000, 100, weak_rows])]
+    chosen = np.eye(3, dtype=bool)[np.repeat([0, 1, 2], [6_000, 110, weak_rows])]
     answers = Answers(chosen * 1.0, chosen, generator.uniform(0.96, 1, len(chosen)))
     is_right = ~chosen[:, 2] | (np.arange(len(chosen)) % 4 > 0)
     card = replace(
@@ -80,6 +80,22 @@ def test_per_label_keeps_the_promise_for_a_label_that_the_others_would_carry(wea
     by_label = accepted(Routing(0.95, per_label=True))
     assert by_label[~chosen[:, 2]].mean() > 0.99
     assert is_right[by_label & chosen[:, 2]].all()
+
+
+def test_a_label_with_too_few_rows_for_a_bound_is_never_accepted():
+    """Thirteen right answers in a row come one time in four from a label that is 90% right."""
+    model, chosen = saved_model(), np.eye(3, dtype=bool)[np.repeat([0, 1, 2], [200, 103, 13])]
+    answers = Answers(chosen * 1.0, chosen, np.full(len(chosen), 0.999))
+    is_right = np.ones(len(chosen), dtype=bool)
+    card = replace(
+        model.card,
+        acceptance=fit_acceptance(answers.confidence, is_right),
+        acceptance_by_label=fit_acceptance_by_label(answers, is_right, model.labels),
+    )
+    routing = Routing(0.95, per_label=True)
+    accepted = routing.tabulate(card, answers, ["a"] * len(chosen))["accepted"].to_pylist()
+    assert accepted == [True] * 303 + [False] * 13
+    assert "no row is accepted as '5'" in routing.warning(card)
 
 
 def test_top_lists_the_likeliest_labels_in_order():

@@ -1,4 +1,5 @@
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -7,8 +8,9 @@ from torch.testing import assert_close
 from lgda_core.errors import InputError
 from lgda_core.models.layers.attention import Gate
 from lgda_core.models.names import require_fitting_model
+from lgda_core.models.networks.pooled import PooledNetwork
 from tests.lgda_core.models import literal
-from tests.lgda_core.models.tiny import BATCH, DESCRIPTIONS, LABELLED, TEXTS, loss_on, tiny_network
+from tests.lgda_core.models.tiny import BATCH, DESCRIPTIONS, TEXTS, WORDS, tiny_network
 
 both_papers = pytest.mark.parametrize("name", ["lgda", "msapa"])
 with_and_without_softmax = pytest.mark.parametrize("softmax", [False, True])
@@ -56,14 +58,23 @@ def test_a_model_for_the_other_task_is_refused_with_those_that_fit():
         require_fitting_model("lgda", "multi")
 
 
+def loss_and_gradients(network, forward, ids):
+    torch.manual_seed(1)
+    loss = forward(ids).square().sum()
+    return [loss, *torch.autograd.grad(loss, list(network.parameters()))]
+
+
 @both_papers
-@pytest.mark.parametrize("word_dropout", [0.0, 0.5])
-def test_the_light_network_gives_by_distinct_words_what_it_gives_by_tokens(name, word_dropout):
-    no_other_dropout = {"dropout": 0.0, "embedding_dropout": 0.0}
-    network = tiny_network(name, light=True, word_dropout=word_dropout, **no_other_dropout).train()
-    results = []
-    for loss_of in (network.batch_loss, lambda batch: loss_on(network, batch)):
-        torch.manual_seed(1)
-        loss = loss_of(LABELLED)
-        results.append([loss, *torch.autograd.grad(loss, list(network.parameters()))])
-    assert_close(*results)
+def test_the_light_network_gives_by_distinct_words_what_the_plain_one_gives(name):
+    network = tiny_network(name, light=True, dropout=0.0, embedding_dropout=0.0).train()
+    plain = partial(PooledNetwork.forward, network)
+    assert_close(*(loss_and_gradients(network, each, BATCH) for each in (network, plain)))
+
+
+@both_papers
+def test_the_light_network_drops_out_on_a_cpu_as_it_does_on_a_gpu(name):
+    """The batch has every word, so that both ways draw the same masks."""
+    network = tiny_network(name, light=True, embedding_dropout=0.5, word_dropout=0.1).train()
+    ids = torch.tensor([[*range(1, WORDS)] * 3, [*range(1, WORDS)] * 2 + [0] * (WORDS - 1)])
+    ways = (network, network.forward_by_tokens)
+    assert_close(*(loss_and_gradients(network, each, ids) for each in ways))
