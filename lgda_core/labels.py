@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from lgda_core.errors import InputError
+from lgda_core.personal_data.redaction import KINDS, redact
 from lgda_core.settings.schema import Task
 
 # Each label attends to each token, so time and memory grow with their product.
@@ -80,7 +81,7 @@ def too_many_labels(count: int) -> str:
 def require_learnable(labels: Collection[str], validation: Labelling, task: Task) -> None:
     """Refuse splits on which no model with these labels could be trained or chosen."""
     if len(labels) < (2 if task == "single" else 1):
-        found = f"only the label {next(iter(labels))!r}" if labels else "no label"
+        found = f"only the label {redact(next(iter(labels)), KINDS)!r}" if labels else "no label"
         raise InputError(f"The training rows hold {found}, so there is nothing to tell apart.")
     if not any(label in labels for row in validation for label in row):
         raise InputError(

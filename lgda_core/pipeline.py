@@ -1,22 +1,16 @@
 """The stages from texts to a model, called in this process: no cache, no Prefect and no MLflow."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from lgda_core import artifacts
 from lgda_core.descriptions.describe import describe_labels
-from lgda_core.labels import Labelling, count_labels
 from lgda_core.models.hardware import choose_device
-from lgda_core.personal_data.redaction import redact
 from lgda_core.selection.assemble import assemble_model
-from lgda_core.settings.schema import Choices, Recipe, Task
+from lgda_core.settings.schema import Choices, Recipe
 from lgda_core.text.filter import filter_rows
 from lgda_core.text.tokenize import tokenize_texts
 from lgda_core.training.cross_validation import fit_with_folds
@@ -34,32 +28,6 @@ def run_stage(kind: type[Output], folder: Path, fill: Callable[[Output], Any]) -
     folder.mkdir(parents=True)
     out = kind(folder)
     return replace(out, report=fill(out))
-
-
-def write_dataset(
-    texts: Sequence[str],
-    labelling: Labelling,
-    task: Task,
-    listed: dict[str, str],
-    redacted_kinds: Sequence[str],
-    out: artifacts.Dataset,
-) -> dict[str, object]:
-    """Stand in for the read stage, for rows that are in memory and whose labels are as meant."""
-    found: Counter[str] = Counter()
-    if redacted_kinds:
-        texts = [redact(text, redacted_kinds, found) for text in texts]
-    pq.write_table(pa.table({"text": pa.array(texts, pa.string())}), out.texts)
-    pq.write_table(pa.table({"labels": pa.array(labelling, pa.list_(pa.string()))}), out.labels)
-    pq.write_table(pa.table({"split": pa.nulls(len(texts), pa.string())}), out.given_splits)
-    return {
-        "task": task,
-        "rows": {"usable": len(texts), "skipped": 0},
-        "labels": count_labels(labelling, listed),
-        "listed": listed,
-        "splits": {},
-        "text_columns": ["text"],
-        "redacted": {kind: found[kind] for kind in redacted_kinds},
-    }
 
 
 def train_in_process(

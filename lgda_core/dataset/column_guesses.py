@@ -23,6 +23,7 @@ from lgda_core.dataset.names import (
     match_of_path,
     name_words,
     normalize_name,
+    path_of_annotations,
     text_match,
 )
 from lgda_core.errors import InputError
@@ -78,6 +79,8 @@ def _without_sparse_texts(table: Table, names: Sequence[str]) -> list[str]:
 
 
 def guess_labels(table: Table, taken: Sequence[str]) -> tuple[str, ...]:
+    if {"accept", "answer", "options"} <= set(table.columns):  # Prodigy's choice tasks.
+        return ("accept",)
     repeats = {
         other for name in filter(label_match, table.columns) for other in _repeats_of(table, name)
     }
@@ -163,9 +166,12 @@ def _indicator_columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
 def best_named(
     table: Table, names: Sequence[str], match: Callable[[str], NameMatch], flag: str
 ) -> str | None:
-    matches = {
-        name: (match(name), not is_mostly_empty(table, name)) for name in filter(match, names)
-    }
+    def rank(name: str) -> tuple[bool, NameMatch, bool]:
+        # People's answers beat a label that was imported with the text.
+        is_answer = flag == "--label" and bool(path_of_annotations(name))
+        return is_answer, match(name), not is_mostly_empty(table, name)
+
+    matches = {name: rank(name) for name in filter(match, names)}
     if not matches:
         return None
     best = [name for name in matches if matches[name] == max(matches.values())]

@@ -8,6 +8,7 @@ from lgda_core.formats.rows import Table, clean_text, unnamed_column
 
 YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 NO = frozenset({"", "0", "0.0", "0,0", "false", "no", "n"})
+_FILLERS = ("NA", "N/A", "#N/A", "<NA>", "NaN", "nan", "None", "NULL", "null", "\\N")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
@@ -45,6 +46,19 @@ def has_few_values(table: Table, name: str) -> bool:
 def are_indicators(table: Table, names: tuple[str, ...]) -> bool:
     values = [value.lower() for name in names for value in first_values(table, name)]
     return sum(value in YES or value in NO for value in values) >= 0.9 * max(1, len(values))
+
+
+def find_fillers(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
+    """Find the words, such as R's NA, that stand in the unused cells of several tag columns."""
+    rows = [[clean_text(field_of(cells, name)) for name in names] for cells in table.head]
+    has_blanks = any("" in row for row in rows if any(row))
+
+    def is_filler(word: str) -> bool:
+        # NA is a tag where unused cells are blank, if it can come first and never comes twice.
+        could_be_tag = has_blanks and any(row[0] == word for row in rows)
+        return max((row.count(word) for row in rows), default=0) > int(could_be_tag)
+
+    return tuple(filter(is_filler, _FILLERS))
 
 
 def holds_structure(table: Table, name: str) -> bool:

@@ -14,15 +14,16 @@ from lgda_core.dataset.column_guesses import (
 )
 from lgda_core.dataset.column_values import (
     are_indicators,
+    find_fillers,
     first_values,
     holds_structure,
 )
 from lgda_core.dataset.names import (
+    SPLIT_WORDS,
     label_match,
     normalize_name,
     text_match,
 )
-from lgda_core.dataset.source import SPLIT_WORDS
 from lgda_core.errors import InputError, suggestion
 from lgda_core.formats.nested import field_of
 from lgda_core.formats.rows import Table, clean_text, listing
@@ -38,14 +39,21 @@ class Columns:
     indicators: bool  # Each label column is a tag, and its cells say yes or no.
     verdict: str | None = None  # Where an annotator accepts or rejects the row's label.
     separator: str = ""  # Of tags, if this file has its own whatever the others use.
+    fillers: tuple[str, ...] = ()  # What stands for no tag, in one of several label columns.
+    from_doccano: bool = False  # Its label is always a list, and empty until someone annotates.
 
 
 def choose_columns(
-    table: Table, text: Sequence[str], label: Sequence[str], *, needs_label: bool = True
+    table: Table,
+    text: Sequence[str],
+    label: Sequence[str],
+    trained_on: Sequence[str] = (),
+    *,
+    needs_label: bool = True,
 ) -> Columns:
     """Choose the text, label and split columns. An uncertain guess adds a warning to `table`."""
     is_only_text = not needs_label and (len(table.columns) == 1 or bool(text))
-    if not table.has_header and not (text and label) and not is_only_text:
+    if not table.has_header and not ((text or trained_on) and label) and not is_only_text:
         first = listing(clean_text(cell) for cell in table.head[0].values())
         raise InputError(
             f"{table.name} has no header: its first row is {first}. Add a row of column names, "
@@ -54,21 +62,49 @@ def choose_columns(
     label_columns = _resolve(table, label, "--label")
     if not any(map(str.isdecimal, label)):
         label_columns = with_repeats(table, label_columns)
-    text_columns = choose_text(table, text, taken=label_columns)
+    text_columns = choose_text(table, text, trained_on, taken=label_columns)
     if both := [name for name in text_columns if name in label_columns]:
         raise InputError(f"--text and --label both name {listing(both)}. Give each its own column.")
     label_columns = label_columns or guess_labels(table, taken=text_columns)
     if needs_label and not label_columns:
         refuse_missing(table, "label")
     indicators = len(label_columns) > 1 and are_indicators(table, label_columns)
+    for name in label_columns:
+        _require_one_question(table, name)
+    fillers = find_fillers(table, label_columns) if label_columns[1:] and not indicators else ()
+    if fillers:
+        table.warnings.append(f"In the tag columns, {listing(fillers)} counted as an empty cell.")
+    from_doccano = {"id", "text", "Comments"} <= set(table.columns) and all(
+        isinstance(cells.get("Comments"), list) for cells in table.head
+    )
     split = _split_column(table, taken=text_columns + label_columns)
     verdict = find_column(table, "answer")
     verdict = None if verdict in text_columns + label_columns else verdict
-    return Columns(text_columns, label_columns, split, indicators, verdict)
+    return Columns(
+        text_columns, label_columns, split, indicators, verdict, "", fillers, from_doccano
+    )
 
 
-def choose_text(table: Table, asked: Sequence[str], taken: Sequence[str] = ()) -> tuple[str, ...]:
-    chosen = _resolve(table, asked, "--text") or (guess_text(table, taken),)
+def _require_one_question(table: Table, label: str) -> None:
+    """Label Studio lists the answers to all of a project's questions together, under `result`."""
+    start, is_answer, field = label.partition(".result.value")
+    if not is_answer or label in table.columns:
+        return
+    results = (each for cells in table.head for each in field_of(cells, f"{start}.result") or ())
+    answered = (each for each in results if field_of({"result": each}, f"result.value{field}"))
+    questions = sorted({f"{start}.result.{each.get('from_name')}" for each in answered})
+    if len(questions) > 1:
+        raise InputError(
+            f"{table.name} has answers to several questions in {label!r}. "
+            f"Choose one with --label: {', '.join(map(repr, questions[:8]))}."
+        )
+
+
+def choose_text(
+    table: Table, asked: Sequence[str], trained_on: Sequence[str] = (), taken: Sequence[str] = ()
+) -> tuple[str, ...]:
+    """`trained_on` names the text columns of the model that is to read the table."""
+    chosen = _resolve(table, asked, "--text") or _find_text(table, trained_on, taken)
     for name in chosen:
         if holds_structure(table, name):
             inside = [path for path in table.paths if path.startswith(f"{name}.")]
@@ -77,6 +113,25 @@ def choose_text(table: Table, asked: Sequence[str], taken: Sequence[str] = ()) -
                 f"{table.name} has objects or bytes in column {name!r}, not texts. "
                 f"Choose another column or a field with --text{example}."
             )
+    return chosen
+
+
+def _find_text(table: Table, trained_on: Sequence[str], taken: Sequence[str]) -> tuple[str, ...]:
+    """Take the model's columns; else `text`; else those of them that are here; else a guess."""
+    if not trained_on:
+        return (guess_text(table, taken),)
+    found = tuple(filter(None, (find_column(table, name) for name in trained_on)))
+    if len(found) == len(trained_on):
+        return found
+    plain = find_column(table, "text")
+    if plain and plain not in (*found, *taken):
+        return (plain,)
+    chosen = found or (guess_text(table, taken),)
+    if found or len(table.columns) > 1:
+        table.warnings.append(
+            f"The model was trained on {listing(trained_on)}, but {listing(chosen)} was read as "
+            "the text. If that is wrong, give --text."
+        )
     return chosen
 
 

@@ -47,7 +47,7 @@ def spell_as_listed(labels: Iterable[str], listed: Collection[str]) -> dict[str,
     if unknown := [label for label in labels if canonical_label(label) not in by_meaning]:
         others = f" The list also lacks {listing(unknown[1:])}." if unknown[1:] else ""
         raise InputError(
-            f"The data has the label {unknown[0]!r:.100}, which the label list lacks. "
+            f"The data has the label {listing(unknown[:1])}, which the label list lacks. "
             f"{suggestion(unknown[0], listed, always_nearest=True)}{others}"
         )
     return {label: by_meaning[canonical_label(label)] for label in labels}

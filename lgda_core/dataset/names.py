@@ -12,6 +12,11 @@ TEXT_WORDS = frozenset({"text", "review", "reviewtext", "body", "content", "comm
 RATING_WORDS = frozenset({"rating", "overall", "star", "score"})
 TAG_WORDS = frozenset({"label", "tag", "topic", "category", "categories", "cats"})
 LABEL_WORDS = RATING_WORDS | TAG_WORDS | {"sentiment"}
+SPLIT_WORDS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
 
 # These count only where no usual name is there.
 _RARER_TEXT_WORDS = frozenset(
@@ -30,6 +35,7 @@ _ABOUT = re.compile(
 # In the dotted names of labelling tools, people's annotations and a model's guesses.
 _ANNOTATIONS = re.compile(r"(.+\.)?(annotations|responses)(?=\.|$)")
 _GUESSES = re.compile(r"(^|[.-])(suggestion|prediction|draft)s?(\.|$)")
+_MARKED_SPANS = (".result.value.labels", ".result.value.text")  # Parts of a text, in Label Studio.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 
 
@@ -101,7 +107,9 @@ def label_match(name: str) -> NameMatch:
 
 def match_of_path(path: str, match: Callable[[str], NameMatch]) -> NameMatch:
     """A nested field goes by its own name, and not by those of the objects around it."""
-    return NameMatch.NONE if _is_guess(path) else match(path.rpartition(".")[2])
+    if _is_guess(path) or path.endswith(_MARKED_SPANS):
+        return NameMatch.NONE
+    return match(path.rpartition(".")[2])
 
 
 def is_about_text(name: str) -> bool:

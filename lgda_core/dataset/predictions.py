@@ -9,23 +9,21 @@ from typing import Any
 
 import pyarrow as pa
 
-from lgda_core.dataset.columns import choose_text, find_column
+from lgda_core.dataset.columns import choose_text
 from lgda_core.dataset.source import list_source, unchanged
 from lgda_core.dataset.tables import open_tables
 from lgda_core.errors import InputError
-from lgda_core.formats.nested import field_of
 from lgda_core.formats.rows import (
     Cells,
     Row,
     Table,
     batched,
     check_width,
-    clean_text,
     first_warnings,
     is_blank,
-    listing,
     new_names,
     size_of,
+    text_as_typed,
     unnamed_column,
 )
 from lgda_core.formats.values import as_text
@@ -159,7 +157,7 @@ class Inputs:
             columns = self._text_columns(table)
             for texts, batch in _batches_of(table, columns):
                 rows = [cells for _, cells in batch]
-                as_typed = [_as_typed(cells, columns) for cells in rows]
+                as_typed = [text_as_typed(cells, columns) for cells in rows]
                 yield Batch(texts, as_typed, [_array(rows, field) for field in schema])
 
     def texts(self) -> Iterator[str]:
@@ -171,16 +169,7 @@ class Inputs:
         return open_tables(self.source, self.settings, self.trained_on, labelled=self.labelled)
 
     def _text_columns(self, table: Table) -> tuple[str, ...]:
-        return choose_text(table, self.settings.text or self._trained_columns(table))
-
-    def _trained_columns(self, table: Table) -> Sequence[str]:
-        found = [name for name in self.trained_on if find_column(table, name)]
-        if found and len(found) < len(self.trained_on):
-            table.warnings.append(
-                f"The model was trained on {listing(self.trained_on)} joined, "
-                f"but only {listing(found)} is here. To choose the text, give --text."
-            )
-        return found
+        return choose_text(table, self.settings.text, self.trained_on)
 
 
 def _batches_of(table: Table, columns: tuple[str, ...]) -> Iterator[tuple[list[str], list[Row]]]:
@@ -197,12 +186,6 @@ def _batches_of(table: Table, columns: tuple[str, ...]) -> Iterator[tuple[list[s
 def _longest_cell(cells: Cells) -> int:
     written = (as_text(cell) for cell in cells.values() if isinstance(cell, str | list | dict))
     return max(map(len, written), default=0)
-
-
-def _as_typed(cells: Cells, columns: tuple[str, ...]) -> str:
-    typed = (field_of(cells, name) for name in columns)
-    texts = (cell if isinstance(cell, str) else clean_text(cell) for cell in typed)
-    return "\n".join(filter(None, texts))
 
 
 def _by_column(batch: Iterable[Cells]) -> dict[str, list[Any]]:

@@ -25,10 +25,16 @@ from lgda_core.dataset.corrections import (
 )
 from lgda_core.dataset.dates import Dates
 from lgda_core.dataset.label_list import read_label_list
-from lgda_core.dataset.labels.cells import NOT_ANNOTATED, LabelCell, is_unanswered, label_cell
-from lgda_core.dataset.names import normalize_name
+from lgda_core.dataset.labels.cells import (
+    NOT_ANNOTATED,
+    LabelCell,
+    is_unanswered,
+    label_cell,
+    submitted_answers,
+)
+from lgda_core.dataset.names import SPLIT_WORDS, normalize_name
 from lgda_core.dataset.redacting import redacted_kinds
-from lgda_core.dataset.source import SPLIT_WORDS, SourceFile, list_source, printable
+from lgda_core.dataset.source import SourceFile, list_source, printable
 from lgda_core.dataset.splits import NO_GROUP, text_digest
 from lgda_core.dataset.suggested_rows import LABEL, TAG_SEPARATOR, has_suggested_rows
 from lgda_core.dataset.tables import are_named_for_labels, open_table
@@ -57,9 +63,11 @@ class Scan:
         source: Path,
         settings: ReadSettings,
         keep_summary: Callable[[str], None] | None = None,
+        trained_on: Sequence[str] = (),
     ) -> None:
         """`keep_summary` gets one summary for each text, which is empty if there is none."""
         self._keep_summary = keep_summary
+        self._trained_on = trained_on
         self.source = source
         self.settings = settings
         self.redacted_kinds = redacted_kinds(settings.redact)
@@ -97,7 +105,7 @@ class Scan:
         for file in listed.files:
             if file.is_unlabelled:
                 self.warnings.append(f"The folder {file.name!r} is no label: its texts have none.")
-            with open_table(file, self.settings, labelled=labelled) as table:
+            with open_table(file, self.settings, self._trained_on, labelled=labelled) as table:
                 if table.head:
                     yield from self._read_file(file, table)
         if self.settings.corrections and self.columns:
@@ -129,7 +137,7 @@ class Scan:
         self.cell_indexes = array("I", (self.label_cells[cell] for cell in cells))
 
     def _read_file(self, file: SourceFile, table: Table) -> Iterator[str]:
-        columns = columns_of(table, self.settings)
+        columns = columns_of(table, self.settings, self._trained_on)
         self._compare_with_first(columns, table)
         summary = choose_summary(table, self.settings.summary, columns.text + columns.label)
         date = choose_named(table, self.settings.date, "--date")
@@ -168,7 +176,9 @@ class Scan:
         self, number: int, text: str, cells: Cells, columns: Columns, file: SourceFile
     ) -> None:
         """Record a row. The caller adds the place to any InputError."""
-        is_open = len(columns.label) == 1 and is_unanswered(cells, columns.label[0])
+        if with_status := [name for name in columns.label if f"{name}.status" in cells]:
+            cells = cells | {name: submitted_answers(cells, name) for name in with_status}
+        is_open = columns.label and all(is_unanswered(cells, name) for name in columns.label)
         cell = NOT_ANNOTATED if is_open else label_cell(cells, columns)
         index = self.label_cells.setdefault(cell, len(self.label_cells))
         if index >= limits.MAX_LABEL_CELLS:
@@ -203,11 +213,12 @@ def _names_give_labels(files: Sequence[SourceFile], settings: ReadSettings) -> b
     return not listed or any(canonical_label(file.stem) in listed for file in files)
 
 
-def columns_of(table: Table, settings: ReadSettings) -> Columns:
+def columns_of(table: Table, settings: ReadSettings, trained_on: Sequence[str] = ()) -> Columns:
     if has_suggested_rows(table, settings.label):
-        columns = choose_columns(table, settings.text, [LABEL])
+        columns = choose_columns(table, settings.text, [LABEL], trained_on)
         return columns if settings.task == "single" else replace(columns, separator=TAG_SEPARATOR)
-    return choose_columns(table, settings.text, settings.label, needs_label=not settings.label_list)
+    needs_label = not settings.label_list
+    return choose_columns(table, settings.text, settings.label, trained_on, needs_label=needs_label)
 
 
 def _place(file: SourceFile, unit: str, number: int) -> str:

@@ -10,16 +10,12 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
+from lgda_core.dataset.names import SPLIT_WORDS
 from lgda_core.errors import InputError, TransientError
 from lgda_core.formats.files import LITTER, ending, open_file
 from lgda_core.formats.registry import BY_ENDING, text_format_of_name
 from lgda_core.formats.rows import clean_text, listing
 
-SPLIT_WORDS = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["validation", "valid", "val", "dev"], "validation"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
 _UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabelled", "unlabeled")
 # Beside other tables these are more often old copies, or the download that held them.
 _LAST_RESORTS = ("xls", "ods", "zip")

@@ -2,14 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
-from lgda_core.dataset.columns import Columns, choose_named, find_column
+from lgda_core.dataset.columns import Columns, choose_named
 from lgda_core.dataset.labels.cells import label_cell
 from lgda_core.dataset.labels.parsing import read_labels
 from lgda_core.dataset.report import select_usable_rows, some_places
@@ -35,10 +34,9 @@ class LabelledFile:
     def __init__(
         self, source: Path, reading: ReadSettings, model: Classifier, scratch: Path
     ) -> None:
-        text = reading.text or _trained_columns(source, reading, model.card.text_columns)
-        self._reading = replace(reading, text=text, task=model.task)
+        self._reading = replace(reading, task=model.task, redact=())
         self.source, self._model, self._texts = source, model, scratch / "texts.parquet"
-        scan = Scan(source, self._reading)
+        scan = Scan(source, self._reading, trained_on=model.card.text_columns)
         with (
             unchanged(source),
             ReproducibleWriter(self._texts, pa.schema({"text": pa.string()})) as writer,
@@ -70,7 +68,7 @@ class LabelledFile:
             )
 
     def texts(self, rows: np.ndarray | slice = slice(None)) -> Iterator[pa.Array]:
-        """Yield the texts as the model reads them, which is also how pages show them."""
+        """Yield the texts as the model reads them."""
         for batch in selected_batches(self._texts, "text", self._rows[rows]):
             yield pa.array(map(self._model.redact, batch.to_pylist()), pa.string())
 
@@ -91,8 +89,7 @@ class LabelledFile:
         return int(np.isin(digests, model.seen_digests).sum())
 
     def values_in(self, column: str, flag: str) -> list[str]:
-        values = (clean_text(field_of(cells, name)) for name, cells in self._cells(column, flag))
-        return list(map(self._model.redact, values))
+        return [clean_text(field_of(cells, name)) for name, cells in self._cells(column, flag)]
 
     def answers_in(self, column: str, flag: str) -> Labelling:
         """Read another column as the label column is read."""
@@ -110,7 +107,8 @@ class LabelledFile:
     def _cells(self, column: str, flag: str) -> Iterator[tuple[str, Cells]]:
         """Yield each usable row, with the column's name in its file."""
         wanted, position = set(self.positions.tolist()), 0
-        for table in open_tables(self.source, self._reading, labelled=True):
+        known = self._model.card.text_columns
+        for table in open_tables(self.source, self._reading, known, labelled=True):
             name = choose_named(table, column, flag) if table.head else None
             for _, cells in table.rows:
                 if name and position in wanted:
@@ -124,10 +122,3 @@ def respell(labelling: Labelling, labels: Sequence[str]) -> list[list[str]]:
     names = {name: spelling.get(canonical_label(name), name) for name in count_labels(labelling)}
     names |= {label: label for label in labels}
     return [sorted({names[name] for name in row}) for row in labelling]
-
-
-def _trained_columns(source: Path, reading: ReadSettings, names: list[str]) -> tuple[str, ...]:
-    """Give the model's text columns if the data has them all."""
-    with closing(open_tables(source, reading, names)) as tables:  # type: ignore[type-var]
-        table = next(tables)
-        return tuple(names) if all(find_column(table, name) for name in names) else ()

@@ -34,6 +34,10 @@ LITTER = re.compile(
 _CHUNK_BYTES = 1 << 18
 _GZIP = b"\x1f\x8b"
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_ENCODINGS = (
+    *(("cp1252", "Western Windows"), ("mac_roman", "older Macs"), ("cp850", "DOS")),
+    *(("cp1251", "Cyrillic"), ("gbk", "Chinese"), ("shift_jis", "Japanese")),
+)
 # These can spell half of a surrogate pair, which no table can store.
 _ESCAPE_CODECS = ("unicode-escape", "raw-unicode-escape", "utf-7", "punycode")
 # filetype has no signature for these, or would name them in a way that misleads.
@@ -139,9 +143,11 @@ def decode(path: Path, file: BinaryIO, encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
+        tried = codecs.lookup(encoding)
+        others = (f"{name} ({use})" for name, use in _ENCODINGS if codecs.lookup(name) != tried)
         raise InputError(
             f"{path}, line {line} is not text in {encoding}. If the file is not binary, name its "
-            "encoding with --encoding, such as cp1252 (Western Windows) or gbk (Chinese)."
+            f"encoding with --encoding, such as {', '.join(others)}."
         ) from error
 
 

@@ -1,16 +1,18 @@
 """Makes a Table of a grid of cells, from a CSV file or a sheet."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from lgda_core.errors import InputError
 from lgda_core.formats.headers import Header
-from lgda_core.formats.rows import Row, Table, check_width, column_names, is_blank
+from lgda_core.formats.rows import Row, Table, check_width, clean_text, column_names, is_blank
 
 GridRow = tuple[int, Sequence[Any]]  # A line or row number, and the cells.
 
 _CODE_FENCE = "```"
+_NO_NAME = re.compile(r"(Unnamed: \d+)?")  # pandas gives such names, and saves them.
 
 
 def table_of_lines(
@@ -19,6 +21,7 @@ def table_of_lines(
     """Make a Table of CSV rows. Too many cells in a row are an error, too few a warning."""
     header_cells, grid = _take_header(name, grid, header)
     names = column_names(header_cells)
+    grid = _noting_spills(grid, header_cells, "Line", warnings)
 
     def rows() -> Iterator[Row]:
         is_first_short_line = True
@@ -44,6 +47,8 @@ def table_of_sheet(name: str, grid: Iterator[GridRow], header: Header) -> Table:
     """Make a Table of a sheet's rows. A cell beyond the header starts an unnamed column."""
     header_cells, grid = _take_header(name, grid, header)
     columns = column_names(header_cells)
+    warnings: list[str] = []
+    grid = _noting_spills(grid, header_cells, "Row", warnings)
 
     def rows() -> Iterator[Row]:
         names = columns
@@ -53,7 +58,28 @@ def table_of_sheet(name: str, grid: Iterator[GridRow], header: Header) -> Table:
                 names = column_names(header_cells + [""] * (len(cells) - len(header_cells)))
             yield number, dict(zip(names, cells, strict=False))
 
-    return Table(name, rows(), columns=columns, unit="row", has_header=header.present)
+    has_header = header.present
+    return Table(
+        name, rows(), columns=columns, unit="row", has_header=has_header, warnings=warnings
+    )
+
+
+def _noting_spills(
+    grid: Iterator[GridRow], header_cells: list[Any], unit: str, warnings: list[str]
+) -> Iterator[GridRow]:
+    """Warn of the first row that has a value to the right of a named column, under no name."""
+    named = [at for at, name in enumerate(header_cells) if not _NO_NAME.fullmatch(clean_text(name))]
+    gaps = sorted(set(range(named[0], named[-1])) - set(named)) if named else []
+    for number, cells in grid if named else ():
+        yield number, cells
+        unnamed = [cells[at] for at in gaps if at < len(cells)] + list(cells[named[-1] + 1 :])
+        if not all(map(is_blank, unnamed)):
+            warnings.append(
+                f"{unit} {number} is the first that runs on into a column with no name. If a text "
+                "was cut at its commas, only its start is read: join its cells, in double quotes."
+            )
+            break
+    yield from grid
 
 
 def _take_header(

@@ -13,6 +13,8 @@ from lgda_core.formats.limits import MAX_COLUMNS
 # In a list of chat messages, these two steps of a path give the last question and its answer.
 USER, ASSISTANT = "user", "assistant"
 _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "gpt": ASSISTANT, "model": ASSISTANT}
+# The statuses of an annotation that its author never handed in.
+WITHDRAWN = frozenset({"discarded", "draft"})
 
 _PRINTED_OBJECT = re.compile(r"""\s*+(\[\s*+)*+(\{\s*+u?("[^"]*+"|'[^']*+'|\d++)\s*+:|(?<=\[)\[)""")
 _LONGEST_PYTHON_LITERAL = 100_000  # Parsing one takes a hundred times its size in memory.
@@ -80,6 +82,8 @@ def _follow(value: Any, path: str) -> Any:
         return [each for item in found for each in _as_list(item)]
     if not isinstance(value, Mapping):
         return None
+    if value.get("from_name") == path:  # Label Studio's answer to the question of this name.
+        return value.get("value")
     if path in value:
         return value[path]
     # A key may hold dots itself.
@@ -90,14 +94,14 @@ def _follow(value: Any, path: str) -> Any:
 
 
 def without_withdrawn(value: Any) -> Any:
-    """Drop from a list the annotations that their authors took back."""
+    """Drop from a list the annotations that their authors took back or never handed in."""
     if not isinstance(value, list):
         return value
     return [item for item in value if not (isinstance(item, dict) and _is_withdrawn(item))]
 
 
 def _is_withdrawn(annotation: dict[str, Any]) -> bool:
-    return annotation.get("was_cancelled") is True or annotation.get("status") == "discarded"
+    return annotation.get("was_cancelled") is True or str(annotation.get("status")) in WITHDRAWN
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Reads and writes Parquet in small batches, and saves data frames as Parquet."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -34,13 +35,14 @@ def read_parquet(file: InputFile) -> Table:
         raise _damaged(path, error) from error
     batch_rows = min(_BATCH_ROWS, 1 + _BATCH_BYTES // (widest_row + 1))
     classes = _class_names(stored)
+    periods = {field.name: unit for field in stored if (unit := _period_unit(field))}
 
     def rows() -> Iterator[Row]:
         number = 1
         try:
             for batch in parquet.iter_batches(batch_rows, use_threads=False):
                 batch.validate(full=True)
-                named = _name_classes(batch, classes).rename_columns(names)
+                named = _name_periods(_name_classes(batch, classes), periods).rename_columns(names)
                 yield from enumerate(named.to_pylist(), number)
                 number += batch.num_rows
         except MemoryError as error:
@@ -51,6 +53,10 @@ def read_parquet(file: InputFile) -> Table:
             raise _damaged(path, error) from error
 
     types = [_as_names(field.type) if field.name in classes else field.type for field in stored]
+    types = [
+        pa.string() if name in periods else kind
+        for name, kind in zip(stored.names, types, strict=True)
+    ]
     schema = pa.schema(zip(names, types, strict=True))
     return Table(str(path), rows(), columns=names, unit="row", schema=schema)
 
@@ -91,6 +97,25 @@ def _class_name(number: int | list[int] | None, names: list[str]) -> Any:
     if not 0 <= number < len(names):
         raise ValueError(f"its schema names {len(names)} classes, and a row has class {number}")
     return names[number]
+
+
+def _period_unit(field: pa.Field) -> str:
+    """pandas stores a month or a quarter as a count of them. Give its unit, or "" for others."""
+    if getattr(field.type, "extension_name", "") == "pandas.period":  # Once pandas has loaded it.
+        return field.type.freq
+    described = (field.metadata or {}).get(b"ARROW:extension:metadata", b"")
+    found = re.fullmatch(rb'\{"freq": "([\w-]+)"\}', described)
+    return found[1].decode() if found else ""
+
+
+def _name_periods(batch: pa.RecordBatch, units: dict[str, str]) -> pa.RecordBatch:
+    for name, unit in units.items():
+        from pandas import Period
+
+        counts = batch[name].to_pylist()
+        cells = [None if at is None else str(Period(ordinal=at, freq=unit)) for at in counts]
+        batch = batch.set_column(batch.schema.names.index(name), name, pa.array(cells, pa.string()))
+    return batch
 
 
 def _damaged(path: Path, error: Exception) -> InputError:
@@ -143,6 +168,6 @@ def _string_array(values: list[Any]) -> pa.Array:
     def to_string(value: Any) -> str | None:
         if isinstance(value, list | tuple | set):
             return repr([to_string(item) for item in value])
-        return None if is_blank(value) else clean_text(value).encode(errors="replace").decode()
+        return None if is_blank(value) else clean_text(value)
 
     return pa.array([to_string(value) for value in values], pa.large_string())

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lgda_core.errors import InputError
 from lgda_core.formats.limits import MAX_COLUMNS, MAX_TEXT_CHARACTERS
-from lgda_core.formats.nested import field_of, nested_paths
+from lgda_core.formats.nested import field_of, nested_paths, without_lone_surrogates
+from lgda_core.personal_data.redaction import KINDS, redact
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,6 +65,13 @@ class Table:
         if len(text) > MAX_TEXT_CHARACTERS:
             raise text_too_long(self.place(number))
         return text
+
+
+def text_as_typed(cells: Cells, columns: tuple[str, ...]) -> str:
+    """Join a row's texts with their own spaces and line ends, for offsets into them."""
+    typed = (field_of(cells, name) for name in columns)
+    texts = (cell if isinstance(cell, str) else clean_text(cell) for cell in typed)
+    return "\n".join(filter(None, texts))
 
 
 def size_of(cells: Cells) -> int:
@@ -150,11 +158,13 @@ def clean_text(cell: Any) -> str:
     if "\0" in cell:
         cell = cell.replace("\0", "")
     if not cell.isascii():
-        cell = unicodedata.normalize("NFC", cell.replace("\ufeff", ""))
+        cell = unicodedata.normalize("NFC", without_lone_surrogates(cell).replace("\ufeff", ""))
     return cell.strip()
 
 
 def _to_string(cell: Any) -> str:
+    if hasattr(cell, "tolist"):  # numpy's numbers and arrays, in a frame.
+        return clean_text(cell.tolist())
     if is_blank(cell):
         return ""
     if isinstance(cell, bool):
@@ -169,7 +179,8 @@ def _to_string(cell: Any) -> str:
 def listing(names: Iterable[str], most: int = 8) -> str:
     """Quote names for a message, cut short if they are many or long."""
     names = list(names)
-    shown = ", ".join(repr(name if len(name) <= 40 else name[:40] + "...") for name in names[:most])
+    first = [redact(name, KINDS) for name in names[:most]]  # Once cut, a value would not be found.
+    shown = ", ".join(repr(name if len(name) <= 40 else name[:40] + "...") for name in first)
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 

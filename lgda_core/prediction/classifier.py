@@ -1,6 +1,6 @@
 """A trained model, from raw text to labels."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.errors import InputError
+from lgda_core.formats.nested import without_lone_surrogates
+from lgda_core.formats.rows import clean_text
 from lgda_core.prediction import frames
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.ensemble import Ensemble
@@ -46,7 +48,7 @@ class Classifier(Ensemble):
     ) -> Explanation:
         """Give the words for and against the prediction, or this label, with their offsets."""
         wanted = None if label is None else str(label)
-        return explain(ScoredText.of(self, _as_text(text)), wanted, method)
+        return explain(ScoredText.of(self, without_lone_surrogates(_as_text(text))), wanted, method)
 
     def predict_frame(
         self,
@@ -90,9 +92,14 @@ class Classifier(Ensemble):
     def _batches(self, texts: Texts) -> Iterable[list[str]]:
         if isinstance(texts, str):
             raise InputError("Pass a list of texts, such as [text], and not one string.")
+        if isinstance(texts, Mapping):
+            raise InputError("Pass a list of texts or a data frame, and not a dictionary.")
         if frames.is_frame(texts):
             texts = frames.texts_of(texts, self.card.text_columns)
         remaining = map(_as_text, texts)
+        # As the reader of files does. An earlier model's answers to Python strings must not change.
+        if int(self.tokenizer.identity["rules"]) > 2:
+            remaining = map(clean_text, remaining)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             yield batch
 
@@ -102,4 +109,4 @@ def _as_text(value: object) -> str:
         return value
     if frames.is_missing(value):
         return ""
-    raise InputError(f"A text must be a string, and {value!r:.60} is a {type(value).__name__}.")
+    raise InputError(f"A text must be a string, and not a value of type {type(value).__name__}.")

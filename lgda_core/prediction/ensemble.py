@@ -48,7 +48,7 @@ class Ensemble:
 
     def redact(self, text: str) -> str:
         """Replace the kinds of personal data that were replaced in training."""
-        return redact(text, self.card.redact)
+        return redact(text, self.card.redact, rules=self.card.redaction_rules)
 
     def read(self, texts: Iterable[str]) -> tuple[list[str], list[list[str]]]:
         """Give the texts as the members are to see them, and their tokens."""

@@ -25,7 +25,7 @@ from lgda_core.prediction.profile import TextProfile
 from lgda_core.settings.schema import ModelSettings, Task, TokenizeSettings
 from lgda_core.text.vocabulary import Vocabulary
 
-MODEL_FORMAT = 4
+MODEL_FORMAT = 5
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.parquet"
@@ -57,6 +57,7 @@ class ModelCard:
     acceptance_by_label: dict[str, Acceptance] | None = None
     # The kinds of personal data that it replaces in every text.
     redact: list[str] = field(default_factory=list)
+    redaction_rules: int = 1  # The version of the rules that find them.
 
 
 def save_model(

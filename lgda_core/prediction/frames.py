@@ -1,12 +1,16 @@
 """Take the texts from a pandas or polars frame, and add columns to one. Neither is imported."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
 
-from lgda_core.errors import InputError, suggestion
-from lgda_core.formats.rows import new_names
+from lgda_core.dataset.columns import choose_text
+from lgda_core.errors import InputError
+from lgda_core.formats.rows import Row, Table, column_names, new_names, text_as_typed
+
+logger = logging.getLogger(__name__)
 
 
 def is_frame(value: object) -> bool:
@@ -21,14 +25,23 @@ def is_missing(cell: object) -> bool:
 def texts_of(
     frame: Any, trained_on: Sequence[str], asked: str | Sequence[str] | None = None
 ) -> list[str]:
-    """Join the text columns as the reader of files does: each on a line of its own."""
+    """Choose and join the text columns as those of a file are. The texts stay as typed."""
     if hasattr(frame, "collect"):
         raise InputError("The frame is lazy. Call its collect() first.")
     if not is_frame(frame):
         raise InputError(f"A {type(frame).__name__} is no pandas or polars DataFrame.")
-    names = _text_columns(list(frame.columns), trained_on, asked)
-    rows = zip(*(frame[name] for name in names), strict=True)
-    return ["\n".join(filter(None, map(_as_text, cells))) for cells in rows]
+    names = column_names(frame.columns)
+    # A schema tells that the names are no first row of data. Its types are not needed.
+    schema = pa.schema((name, pa.null()) for name in names)
+    table = Table("The frame", _rows(frame, names), columns=names, schema=schema)
+    wanted = [asked] if isinstance(asked, str) else list(map(str, asked or ()))
+    try:
+        columns = choose_text(table, wanted, trained_on)
+    except InputError as error:
+        raise InputError(_for_python(str(error))) from None
+    for warning in table.warnings:
+        logger.warning("Warning: %s", _for_python(warning))
+    return [text_as_typed(cells, columns) for _, cells in table.rows]
 
 
 def with_columns(frame: Any, added: pa.Table) -> Any:
@@ -45,30 +58,14 @@ def with_columns(frame: Any, added: pa.Table) -> Any:
     return own.join(type(frame)(columns)).set_axis(frame.index)
 
 
-def _text_columns(
-    columns: list[Any], trained_on: Sequence[str], asked: str | Sequence[str] | None
-) -> list[Any]:
-    by_spelling = {str(name).strip().casefold(): name for name in columns}
-
-    def find(names: Sequence[str]) -> list[Any]:
-        return [name if name in columns else by_spelling.get(name.casefold()) for name in names]
-
-    wanted = [asked] if isinstance(asked, str) else list(asked or ())
-    for names in [wanted] if wanted else [trained_on, ["text"]]:
-        if names and None not in (found := find(names)):
-            if repeated := [name for name in found if columns.count(name) > 1]:
-                raise InputError(f"The frame has two columns {repeated[0]!r}. Rename one.")
-            return found
-    if not wanted and len(columns) == 1:
-        return columns
-    needed = wanted or trained_on or ["text"]
-    missing = needed[find(needed).index(None)]
-    raise InputError(
-        f"The frame has no column {missing!r} for the text. "
-        f"{suggestion(missing, map(str, columns))} Pass that column, or name it to predict_frame "
-        "as text=."
-    )
+def _rows(frame: Any, names: list[str]) -> Iterator[Row]:
+    if hasattr(frame, "iter_rows"):
+        rows = frame.iter_rows()
+    else:
+        rows = frame.to_numpy(dtype=object, copy=True)
+        rows[frame.isna().to_numpy(dtype=bool)] = None
+    return enumerate((dict(zip(names, row, strict=True)) for row in rows), 1)
 
 
-def _as_text(cell: object) -> str:
-    return "" if is_missing(cell) else str(cell)
+def _for_python(message: str) -> str:
+    return message.replace("--text", "predict_frame's text=")

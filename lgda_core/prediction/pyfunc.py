@@ -15,6 +15,9 @@ class _FramePredictor:
     def predict(self, frame: Any, params: Mapping[str, Any] | None = None) -> Any:
         """Map a pandas frame with the model's text columns, or `text`, to `lgda predict`'s."""
         routing = Routing(**{name: value for name, value in (params or {}).items() if value})
+        if len(frame) == 1 and any(isinstance(cell, list) for cell in frame.iloc[0]):
+            # MLflow makes a single row of {"text": [a, b]}.
+            frame = type(frame)(frame.iloc[0].to_dict())
         return self._classifier.route(frame, routing).to_pandas()
 
 

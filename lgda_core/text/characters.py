@@ -1,7 +1,11 @@
 """Character classes for the tokenizer's pattern, and the normalisation of tokens."""
 
+import html
+import re
 import unicodedata
+from collections.abc import Iterable
 from functools import lru_cache
+from html.entities import html5
 
 # Python's `re` knows neither marks nor scripts. So in a text's outline each character beyond
 # ASCII is replaced by one of these stand-ins, which a pattern can name.
@@ -24,8 +28,12 @@ _SKIN_TONES = range(0x1F3FB, 0x1F400)
 _FLAG_TAGS = range(0xE0020, 0xE0080)
 _FLAG_HALVES = range(0x1F1E6, 0x1F200)
 
-# A text with none of these is not changed by `merge_turkish_i`.
-TURKISH_I = "İı\u0307\U0001d6a4"
+# A text with none of these gives the same tokens under every version of the rules.
+CHANGED_BY_RULES = "[İı\u0307\U0001d6a4\U0001f3fb-\U0001f3ff]|&#?[0-9A-Za-z]+;"
+
+# Only with its semicolon, as &copy=1 may be part of an address. Some are escaped twice: &amp;#39;
+_ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[0-9A-Za-z]{2,31};)")
+_WITHOUT_SKIN_TONES = dict.fromkeys(_SKIN_TONES)
 
 # Unicode's own limit for stream-safe text. Normalising a longer run takes quadratic time.
 _MOST_MARKS = 30
@@ -40,6 +48,38 @@ _PLAIN_PUNCTUATION = str.maketrans(
 _DIRECTION_MARKS = [0x061C, 0x200E, 0x200F, *range(0x202A, 0x202F), *range(0x2066, 0x206A)]
 _VARIATION_SELECTORS = range(0xFE00, 0xFE10)
 _DRAWING_HINTS = dict.fromkeys([0x00AD, 0x2060, 0xFEFF, *_DIRECTION_MARKS, *_VARIATION_SELECTORS])
+
+
+def unescape(text: str) -> str:
+    """Replace HTML's entities, such as &#39; and &amp;, by their characters."""
+    return _ENTITY.sub(_unescaped, text) if "&" in text else text
+
+
+def escaped_spans(text: str, spans: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Map spans of `unescape(text)` to `text`. An entity's character covers all of it."""
+    sources: list[tuple[int, int]] = []  # Of each unescaped character.
+    done = 0
+    for entity in _ENTITY.finditer(text):
+        if (characters := _unescaped(entity)) != entity[0]:
+            sources += [(at, at + 1) for at in range(done, entity.start())]
+            sources += [entity.span()] * len(characters)
+            done = entity.end()
+    if not done:
+        return list(spans)
+    sources += [(at, at + 1) for at in range(done, len(text))]
+    return [(sources[start][0], sources[end - 1][1]) for start, end in spans]
+
+
+def _unescaped(entity: re.Match[str]) -> str:
+    name = entity[1]
+    return html.unescape(f"&{name}") if name.startswith("#") else html5.get(name, entity[0])
+
+
+def respell(token: str, rules: int) -> str:
+    """Merge the spellings of a normalised token that this version of the rules counts as one."""
+    if rules > 2:
+        token = token.translate(_WITHOUT_SKIN_TONES) or token
+    return merge_turkish_i(token) if rules > 1 else token
 
 
 def merge_turkish_i(token: str) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from lgda_core.errors import InputError
-from lgda_core.text.characters import merge_turkish_i, normalise
+from lgda_core.text.characters import escaped_spans, normalise, respell, unescape
 from lgda_core.text.stanza_model import StanzaModel
 from lgda_core.text.treebank import RULES_VERSION
 
@@ -37,14 +37,15 @@ class StanzaTokenizer:
         }
 
     def tokenize(self, texts: Sequence[str]) -> list[list[str]]:
-        spell = merge_turkish_i if self._rules > 1 else str
-        return [[spell(token) for token, _ in words] for words in self._split(texts)]
+        return [[respell(token, self._rules) for token, _ in words] for words in self._split(texts)]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         (words,) = self._split([text])
-        return [span for _, span in words]
+        spans = [span for _, span in words]
+        return escaped_spans(text, spans) if self._rules > 2 else spans
 
     def _split(self, texts: Sequence[str]) -> Iterator[list[_Word]]:
+        texts = list(map(unescape, texts)) if self._rules > 2 else texts
         for first in range(0, len(texts), _TEXTS_AT_ONCE):
             batch = [_UNREADABLE.sub(" ", text) for text in texts[first : first + _TEXTS_AT_ONCE]]
             for document in self._pipeline.bulk_process(batch):

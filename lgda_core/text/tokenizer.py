@@ -10,7 +10,7 @@ from lgda_core.errors import InputError
 from lgda_core.parquet import column_batches
 from lgda_core.settings.schema import TokenizeSettings
 from lgda_core.text import stanza_model
-from lgda_core.text.characters import TURKISH_I
+from lgda_core.text.characters import CHANGED_BY_RULES
 from lgda_core.text.stanza_tokenizer import StanzaTokenizer
 from lgda_core.text.treebank import RULES_VERSION, TreebankTokenizer
 
@@ -57,11 +57,11 @@ def reopen_tokenizer(
 
 def identity_for(tokenizer: Tokenizer, texts: Path) -> dict[str, str]:
     """Give the identity with the earliest rules that cut these texts alike, for a cache key."""
-    has_turkish_i = any(
-        pc.any(pc.match_substring_regex(batch, f"[{TURKISH_I}]")).as_py()
+    is_changed = any(
+        pc.any(pc.match_substring_regex(batch, CHANGED_BY_RULES)).as_py()
         for batch in column_batches(texts, "text")
     )
-    return tokenizer.identity if has_turkish_i else tokenizer.identity | {"rules": "1"}
+    return tokenizer.identity if is_changed else tokenizer.identity | {"rules": "1"}
 
 
 def _find_saved_model(

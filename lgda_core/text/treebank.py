@@ -13,14 +13,17 @@ from lgda_core.text.characters import (
     LETTER,
     MARK,
     SYMBOL,
-    merge_turkish_i,
+    escaped_spans,
     normalise,
     outline,
+    respell,
+    unescape,
 )
 
 # Raise it when a text would give other tokens, here or in characters.py, and keep the earlier
-# rules for the models that have them. Version 2 merges the Turkish i's.
-RULES_VERSION = 2
+# rules for the models that have them. Version 2 merges the Turkish i's. Version 3 reads HTML's
+# entities as their characters, and drops an emoji's skin tone.
+RULES_VERSION = 3
 
 _IN_WORD = f"a-z0-9_{LETTER}{MARK}"
 _END = f"(?![{_IN_WORD}])"
@@ -78,13 +81,13 @@ class TreebankTokenizer:
         return [list(chain.from_iterable(map(split_once, text.split()))) for text in texts]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
-        return _spans(text)
+        return escaped_spans(text, _spans(unescape(text))) if self._rules > 2 else _spans(text)
 
     def split_piece(self, text: str) -> list[str]:
+        text = unescape(text) if self._rules > 2 else text
         if text.isascii():
             return _TOKEN.findall(text.lower())
-        tokens = [normalise(text[start:end]) for start, end in _spans(text)]
-        return list(map(merge_turkish_i, tokens)) if self._rules > 1 else tokens
+        return [respell(normalise(text[start:end]), self._rules) for start, end in _spans(text)]
 
 
 def _spans(text: str) -> list[tuple[int, int]]:

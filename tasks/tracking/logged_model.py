@@ -71,6 +71,9 @@ def log_model(
 def _signature(card: dict[str, Any]) -> ModelSignature:
     """Either `text` or the columns that the model was trained on will do."""
     names = list(dict.fromkeys(["text", *card["text_columns"]]))
+    if len(names) > 1:
+        # MLflow can then give a bare list of texts no name, and passes it as column 0.
+        names.insert(0, 0)
     inputs = [ColSpec(DataType.string, name, required=len(names) == 1) for name in names]
     labels = Array(DataType.string)
     outputs = [

@@ -79,3 +79,52 @@ def test_it_saves_an_ordinary_folder_survives_a_pickle_and_leaves_nothing_else(
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
     with pytest.raises(ValueError, match="raw texts"):
         fitted.predict(np.ones((2, 3)))
+
+
+NAMES = ["1", "3", "5"]
+TICKS = [[int(name == label) for name in NAMES] for label in LABELS]
+
+
+@pytest.mark.parametrize(
+    ("y", "expected"),
+    [
+        ([dict(zip(NAMES, row, strict=True)) for row in TICKS], NAMES),
+        (pandas.Series(TICKS), np.eye(3).tolist()),
+        (2 * np.array(TICKS) - 1, (2 * np.eye(3) - 1).tolist()),
+    ],
+    ids=["maps", "column of lists", "minus one"],
+)
+def test_ticks_in_any_form_mean_the_same(y, expected):
+    fitted = quick().fit(TEXTS, y)
+    assert fitted.predict(CLEAR).tolist() == expected
+    assert fitted.score(TEXTS, y) > 0.9
+
+
+def test_rows_are_read_as_a_files_are():
+    texts = ["half \ud83d", "write to ada@example.org", None, *TEXTS[3:]]
+    y = [float("nan"), *map(int, LABELS[1:-1]), None]
+    with pytest.warns(UserWarning, match="Skipped|Replaced") as said:
+        fitted = quick().fit(texts, y)
+    lines = " ".join(str(each.message) for each in said)
+    assert "2 rows with no label: row 1, row 90" in lines
+    assert "Replaced 1 e-mail address" in lines
+    assert (fitted.classes_.tolist(), fitted.classes_.dtype.kind) == ([1, 3, 5], "i")
+    assert fitted.model_.card.training_rows == 87
+
+
+def test_the_names_of_columns_are_kept():
+    frame, ticks = pandas.DataFrame({"story": TEXTS}), pandas.DataFrame(TICKS, columns=[*"cab"])
+    fitted = quick().set_params(label_descriptions={"a": "so-so"}).fit(frame, ticks)
+    assert fitted.feature_names_in_.tolist() == fitted.model_.card.text_columns == ["story"]
+    assert fitted.model_.labels == [*"abc"]
+    wider = pandas.DataFrame({"text": "superb superb lovely", "story": CLEAR})
+    assert fitted.predict(wider).tolist() == fitted.predict(CLEAR).tolist() == np.eye(3).tolist()
+
+
+def test_what_cannot_be_meant_is_refused():
+    with pytest.raises(lgda.InputError, match="key '55', which is no class"):
+        quick().set_params(label_descriptions={"55": "superb"}).fit(TEXTS, LABELS)
+    with pytest.raises(ValueError, match="only 0 and 1"):
+        quick().fit(TEXTS, np.array(TICKS) + 1)
+    with pytest.raises(lgda.InputError, match=r"^The data has no usable rows"):
+        quick().fit([""] * 90, LABELS)

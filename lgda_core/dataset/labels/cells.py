@@ -5,12 +5,18 @@ from typing import Any
 
 from lgda_core.dataset.column_values import NO, YES
 from lgda_core.dataset.columns import Columns
-from lgda_core.dataset.labels.tags import split_tags
+from lgda_core.dataset.labels.tags import read_list_literals, split_tags
 from lgda_core.dataset.names import path_of_annotations
 from lgda_core.errors import InputError
 from lgda_core.formats.fasttext import MARK
 from lgda_core.formats.limits import MAX_LABEL_CHARACTERS
-from lgda_core.formats.nested import field_of, is_printed_object, parse_printed, without_withdrawn
+from lgda_core.formats.nested import (
+    WITHDRAWN,
+    field_of,
+    is_printed_object,
+    parse_printed,
+    without_withdrawn,
+)
 from lgda_core.formats.rows import Cells, clean_text, is_blank, listing
 
 LabelCell = str | tuple[str, ...]  # As typed, or already a list of tags.
@@ -20,6 +26,11 @@ NOT_ANNOTATED = "\0"
 
 # Where an object keeps its label, in the order of trial.
 _LABEL_KEYS = ("choices", "cats", "name", "value", "label", "labels", "rating")
+# Python prints some values inside the name of their type: np.int64(3), array(['a'], dtype=object).
+_TYPED_VALUE = re.compile(
+    r"""np\.\w++\(('[^']*+'|"[^"]*+"|[^()]*+)\)"""
+    r"|\b(?:array|set|frozenset)\((\[[^\[\]]*+\]|\{[^{}]*+\})(?:,\s*+dtype=[^()]*+)?\)"
+)
 
 
 class Chosen(tuple[str, ...]):
@@ -35,35 +46,51 @@ def label_cell(cells: Cells, columns: Columns) -> LabelCell:
     if not columns.label:
         return ""
     if len(columns.label) == 1:
-        cell = _one_cell(field_of(cells, columns.label[0]))
+        cell = read_cell(field_of(cells, columns.label[0]))
         if columns.separator and isinstance(cell, str) and columns.separator in cell:
             return Separated(split_tags(cell, columns.separator))
         return cell
     if columns.indicators:
         return tuple(name for name in columns.label if _is_ticked(name, field_of(cells, name)))
-    spread = (_one_cell(field_of(cells, name)) for name in columns.label)
-    return tuple(tag for cell in spread for tag in as_tags(cell) if tag)
+    spread = (read_cell(field_of(cells, name)) for name in columns.label)
+    tags = (tag for cell in spread for tag in as_tags(cell))
+    return tuple(tag for tag in tags if tag and tag.strip() not in columns.fillers)
 
 
 def is_unanswered(cells: Cells, column: str) -> bool:
     """Tell whether the row has no annotation at all, in a column of people's answers."""
     path = path_of_annotations(column)
     if not path or (path != column and not is_blank(cells.get(column))):
-        return False
-    if set(re.findall(r"\w+", clean_text(cells.get(f"{path}.status")))) == {"discarded"}:
-        return True
+        given = parse_printed(cells.get(column))
+        return isinstance(given, list) and bool(given) and not without_withdrawn(given)
+    if path == "responses" and isinstance(parse_printed(cells.get(path)), dict):
+        # Argilla's nested export drops each response's status, and keeps only the record's.
+        return cells.get("status") == "pending" or not field_of(cells, column)
     answers = without_withdrawn(parse_printed(field_of(cells, path)))
     return is_blank(answers) or answers in ([], {}, "[]")
+
+
+def submitted_answers(cells: Cells, column: str) -> Any:
+    """Give a cell without the answers that Argilla's list of statuses beside it withdraws."""
+    statuses = re.findall(r"\w+", clean_text(cells.get(f"{column}.status")))
+    if WITHDRAWN.isdisjoint(statuses):
+        return cells.get(column)
+    answers = _parsed(cells.get(column))
+    if isinstance(answers, str):
+        answers = read_list_literals([answers]).get(answers)
+    if not isinstance(answers, list | tuple) or len(answers) != len(statuses):
+        return None
+    return [each for each, status in zip(answers, statuses, strict=True) if status not in WITHDRAWN]
 
 
 def as_tags(cell: LabelCell) -> tuple[str, ...]:
     return (cell,) if isinstance(cell, str) else cell
 
 
-def _one_cell(value: Any) -> LabelCell:
+def read_cell(value: Any) -> LabelCell:
     if isinstance(value, str) and value.lstrip().startswith(MARK) and value.count(MARK) > 1:
         return Chosen(_one_label(piece.strip(" ,|;")) for piece in value.split(MARK)[1:])
-    value = parse_printed(value)
+    value = _parsed(value)
     if isinstance(value, list) and value and all(map(_is_map_entry, value)):
         value = dict(value)  # As Parquet gives a map.
     if isinstance(value, dict):
@@ -72,6 +99,12 @@ def _one_cell(value: Any) -> LabelCell:
         return _one_label(value)
     are_choices = any(isinstance(item, dict) and "name" not in item for item in value)
     return Chosen(_labels_in(value)) if are_choices else tuple(_labels_in(value))
+
+
+def _parsed(value: Any) -> Any:
+    if isinstance(value, str) and "(" in value:
+        value = _TYPED_VALUE.sub(r"\1\2", value)
+    return parse_printed(value)
 
 
 def _is_map_entry(item: Any) -> bool:

@@ -17,7 +17,7 @@ from lgda_core.dataset.labels.tags import (
     split_tags,
 )
 from lgda_core.dataset.names import RATING_WORDS, holds_answers, name_words
-from lgda_core.formats.rows import first_warnings, listing
+from lgda_core.formats.rows import counted, first_warnings, listing
 from lgda_core.formats.values import unescape_formula
 from lgda_core.settings.schema import ReadSettings, Task
 
@@ -53,6 +53,7 @@ def read_labels(
     plain = [cell for cell in typed if cell not in errors and cell not in literals]
     has_lists = bool(literals) or any(type(cell) in (tuple, Chosen) for cell in counts)
     has_choices = holds_answers(columns.label[0]) or any(type(cell) is Chosen for cell in counts)
+    has_choices |= columns.from_doccano
 
     labels: Labels = {cell: () if cell in errors else as_tags(cell) for cell in counts}
     labels.update(literals.items())
@@ -70,6 +71,11 @@ def read_labels(
     task = _task(labels, columns, settings, has_lists and not has_choices, warnings)
     if task == "multi" and has_choices and settings.task == "auto":
         _warn_about_few_with_several(labels, counts, warnings)
+    if task == "multi" and columns.from_doccano and () in counts:
+        warnings.append(
+            f"{counted(counts[()], 'row')} with an empty list counted as having no tags. doccano "
+            "writes the same for a row that nobody annotated: export only the approved rows."
+        )
     return ParsedLabels(task, labels)
 
 

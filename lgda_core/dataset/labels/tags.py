@@ -12,18 +12,26 @@ from lgda_core.formats.rows import clean_text, listing
 NO_LIST = ("nan", "NaN", "None", "null", "NULL")  # Unquoted, among lists.
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
-_BRACKETED = re.compile(r"\[.*\]|\{.*\}|\(\s*(?:['\"].*)?\)", re.DOTALL)
-_ITEM = re.compile(rf"""\s*+(?:np\.\w+\(|u(?=['"]))?(?:({_QUOTED})\)?|([^,]+))""", re.DOTALL)
+_BRACKETED = re.compile(r"\[.*\]|\{.*\}|c?\(\s*(?:['\"].*)?\)", re.DOTALL)
+_EMPTY_LISTS = ("set()", "frozenset()", "character(0)")
+_ANGLED = re.compile(r"(?:\s*+<[^<>]++>)++\s*")
+_ASIDE = r"\((?:[^()]|\([^()]*+\))*+\)|\[[^\[\]]*+\]|（[^（）]*+）"
+_ITEM = re.compile(rf"""\s*+(?:u?({_QUOTED})|((?:{_ASIDE}|[^,])+))""", re.DOTALL)
 _NUMBERS = re.compile(r"[\d.\s-]*")
-_ENTITY = re.compile(r"&#?\w+;")
+_UNDIVIDED = re.compile(rf"&#?\w+;|{_ASIDE}")  # No separator counts in &amp; or in brackets.
 _SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
 _SEPARATORS = "|;\n,，、 "  # In the order of trial.
 _PLURALS = ("tags", "labels", "topics", "categories")
 
 
 def read_list_literals(cells: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """Parse the cells that are lists, as JSON, Python, numpy or PostgreSQL print them."""
-    bracketed = {cell: cell.strip()[1:-1] for cell in cells if _BRACKETED.fullmatch(cell.strip())}
+    """Parse the cells that are lists: as JSON, Python, R or PostgreSQL print them, or as <a><b>."""
+    angled = {cell: re.findall("<(.+?)>", cell) for cell in cells if _ANGLED.fullmatch(cell)}
+    if any(len(tags) > 1 for tags in angled.values()):
+        return {cell: tuple(map(clean_text, tags)) for cell, tags in angled.items()}
+    lists = (cell for cell in cells if _BRACKETED.fullmatch(cell.strip()))
+    bracketed = {cell: cell.strip().removeprefix("c")[1:-1] for cell in lists}
+    bracketed |= {cell: "" for cell in cells if cell.strip() in _EMPTY_LISTS}
     # Alone, [URGENT] is a label with brackets in it.
     if not any(
         re.search("""[,'"]""", inner) or _NUMBERS.fullmatch(inner) for inner in bracketed.values()
@@ -57,12 +65,9 @@ def resolve_separator(given: str) -> str:
 
 def split_tags(cell: str, separator: str) -> tuple[str, ...]:
     separator = resolve_separator(separator)
-    if separator == " ":
-        return tuple(cell.split())
-    if separator == ";" and "&" in cell:  # The one in &amp; separates nothing.
-        hidden = _ENTITY.sub(lambda entity: entity[0][:-1] + "\0", cell)
-        return tuple(tag.replace("\0", ";").strip() for tag in hidden.split(";"))
-    return tuple(tag.strip() for tag in cell.split(separator))
+    hidden = _UNDIVIDED.sub(lambda whole: whole[0].replace(separator, "\0"), cell)
+    tags = hidden.split() if separator == " " else hidden.split(separator)
+    return tuple(tag.replace("\0", separator).strip() for tag in tags)
 
 
 def find_separator(cells: Collection[str], column: str, warnings: list[str]) -> str:

@@ -282,3 +282,129 @@ def test_a_guarded_label_that_was_pasted_into_other_data_is_the_plain_one(files)
 def test_more_labels_than_a_model_takes_are_pointed_out(files):
     rows = "".join(f"Text,class{n % 5001}\n" for n in range(10_100))
     assert "5,001 labels, and the limit is 5,000" in files.read("text,label\n" + rows).warnings
+
+
+@pytest.mark.parametrize("spell", [list, repr])
+@pytest.mark.parametrize("wrap", [str, lambda label: [label]], ids=["label", "tags"])
+def test_only_submitted_responses_count(files, spell, wrap):
+    responses = [
+        {"bus": "submitted", "tram": "discarded"},
+        {"bus": "draft", "tram": "submitted"},
+        {"bus": "draft"},
+        {"bus": "discarded", "tram": "draft"},
+    ]
+    records = [
+        {
+            "text": f"T{n}",
+            "category": "imported",
+            "mode.responses": spell(list(map(wrap, each))),
+            "mode.responses.status": spell(list(each.values())),
+        }
+        for n, each in enumerate(responses)
+    ]
+    assert files.read(lines(records), "a.jsonl").rows == [("T0", "bus"), ("T1", "tram")]
+
+
+def test_nested_responses_count_only_once_they_are_handed_in(files):
+    given = [("bus", "completed"), ("bus", "pending"), ("tram", "completed")]
+    records = [
+        {"fields": {"text": f"T{n}"}, "responses": {"label": [{"value": label}]}, "status": status}
+        for n, (label, status) in enumerate(given)
+    ]
+    assert files.read(lines(records), "a.jsonl").rows == [("T0", "bus"), ("T2", "tram")]
+    given = [(["bus", "tram"], "submitted"), (["bus"], "draft"), (["tram"], "submitted")]
+    records = [
+        {"text": f"T{n}", "tags": [{"value": tags, "status": status}]}
+        for n, (tags, status) in enumerate(given)
+    ]
+    assert files.read(lines(records), "a.jsonl").rows == [("T0", "bus+tram"), ("T2", "tram")]
+
+
+def test_annotations_beat_an_imported_label_and_marked_spans(files):
+    records = [SHAPES["annotations"](*row) for row in ROWS]
+    for record in records:
+        record["data"]["label"] = "imported"
+        record["annotations"][1]["result"].append({"value": {"text": "The", "labels": ["WORD"]}})
+    assert files.read(json.dumps(records), "a.json").rows == ROWS
+
+
+def test_the_answers_to_two_questions_are_not_merged(files):
+    def task(text, label):
+        answers = {"about": label, "mood": "cross"}.items()
+        result = [{"from_name": name, "value": {"choices": [each]}} for name, each in answers]
+        return {"data": {"text": text}, "annotations": [{"result": result}]}
+
+    records = [task(*row) for row in ROWS] + [{"data": {"text": "Open"}, "annotations": []}]
+    path = files.save(json.dumps(records), "a.json")
+    assert "'annotations.result.about', 'annotations.result.mood'" in files.refusal(path)
+    assert files.read(path, label=("annotations.result.about",)).rows == ROWS
+
+
+def test_a_choice_task_keeps_its_answer_in_accept(files):
+    task = {"label": "Pick one", "options": [{"id": name, "text": name} for name in NAMES]}
+    records = [task | {"text": text, "accept": [label], "answer": "accept"} for text, label in ROWS]
+    records.append(task | {"text": "Skipped", "accept": ["lifts"], "answer": "ignore"})
+    read = files.read(lines(records), "a.jsonl")
+    assert (read.report["task"], read.rows) == ("single", ROWS)
+
+
+def test_doccanos_empty_list_is_a_row_that_nobody_annotated(files):
+    def export(rows):
+        records = ({"id": 1, "text": text, "label": tags, "Comments": []} for text, tags in rows)
+        return files.read(lines(records), "a.jsonl")
+
+    rows = [(text, [label]) for text, label in ROWS] + [("Still open", [])]
+    read = export(rows)
+    assert (read.report["task"], read.rows, read.report["unlabelled"]) == ("single", ROWS, 1)
+    assert "export only the approved rows" in export([*rows, ("Both", NAMES)]).warnings
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<3><12>", "<12>", ""],
+        ["[np.int64(3), np.int64(12)]", "[np.int64(12)]", "[]"],
+        ["[np.str_('3'), np.str_('12')]", "array(['12'], dtype=object)", "nan"],
+        ["{np.int32(3), np.int32(12)}", "frozenset({12})", "set()"],
+        ["{'3': np.int64(1), '12': np.int64(1)}", "{'12': 1}", "{'3': np.int64(0)}"],
+        ['c("3", "12")', "12", "character(0)"],
+    ],
+)
+def test_printed_tags_lose_their_wrapping(files, cells):
+    path = files.table([["text", "tags"], *zip("ABC", cells, strict=True)], "csv")
+    assert files.read(path).labels == [["12", "3"], ["12"], []]
+
+
+@pytest.mark.parametrize("joined", ["{0}, {1}", "{0};{1}", "[{0}, {1}]"])
+def test_a_separator_in_brackets_belongs_to_its_tag(files, joined):
+    rail = "Rail (trams, trains; metro (new, old))"
+    cells = [joined.format(rail, "Bus"), rail, "Bus"]
+    path = files.table([["text", "topics"], *zip("ABC", cells, strict=True)], "csv")
+    assert files.read(path).labels == [["Bus", rail], [rail], ["Bus"]]
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels"),
+    [
+        ("A,x,y\nB,x,NA\nC,NA,NA\n", [["x", "y"], ["x"], []]),
+        ("A,x,NULL\nB,y,\n", [["x"], ["y"]]),
+        ("A,NA,EU\nB,NA,\nC,EU,NA\n", [["EU", "NA"], ["NA"], ["EU", "NA"]]),
+    ],
+)
+def test_na_is_no_tag_where_it_fills_unused_cells(files, rows, labels):
+    assert files.read("text,tag1,tag2\n" + rows).labels == labels
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize("name", ["", "Unnamed: 2"])
+def test_a_text_that_runs_on_into_a_column_with_no_name_is_reported(files, ending, name):
+    rows = [["label", "text", name], ["a", "On time", ""], ["b", "Late", ""]]
+    assert "runs on" not in files.read(files.table(rows, ending)).warnings
+    rows[2][2] = " as ever"
+    assert "3 is the first that runs on" in files.read(files.table(rows, ending)).warnings
+
+
+def test_the_advice_on_encodings_leaves_out_the_one_that_failed(files):
+    refusal = files.refusal("text,label\nFaçade,a\n".encode("mac_roman"), encoding="windows-1252")
+    assert "mac_roman" in refusal
+    assert "cp1252" not in refusal

@@ -6,12 +6,13 @@ import json
 from decimal import Decimal
 
 import openpyxl
+import pandas
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from lgda_core.dataset import predictions
-from lgda_core.dataset.predictions import write_predictions
+from lgda_core.dataset.predictions import Inputs, write_predictions
 from lgda_core.errors import InputError, RunError
 from lgda_core.settings.schema import ReadSettings
 
@@ -110,11 +111,12 @@ def test_a_doubtful_header_is_announced(run, caplog):
 def test_the_columns_of_training_come_before_usual_names_and_after_flags(run, caplog):
     contents = "Titel,Inhalt,comment\nOben,Unten,internal\n"
     assert texts_seen(run(contents, trained_on=["titel", "inhalt"])) == ["Oben\nUnten"]
-    assert texts_seen(run(contents, trained_on=["review"])) == ["internal"]
     assert texts_seen(run(contents, trained_on=["Inhalt"], text=("Titel",))) == ["Oben"]
     assert caplog.text == ""
     assert texts_seen(run(contents, trained_on=["Betreff", "Inhalt"])) == ["Unten"]
-    assert "only 'Inhalt' is here" in caplog.text
+    assert "but 'Inhalt' was read" in caplog.text
+    assert texts_seen(run(contents, trained_on=["review"])) == ["internal"]
+    assert "trained on 'review', but 'comment' was read" in caplog.text
 
 
 def test_no_column_is_lost_to_a_clash(run):
@@ -259,3 +261,20 @@ def test_files_of_a_folder_share_their_columns(tmp_path):
 def test_blank_texts_are_counted_in_a_warning(run, caplog):
     run("id,text\n1,\n2,Hi\n")
     assert "blank in 1 of 2 rows" in caplog.text
+
+
+@pytest.mark.parametrize("pandas_has_loaded_the_type", [True, False])
+def test_a_column_of_months_stays_months(tmp_path, pandas_has_loaded_the_type):
+    months = pandas.PeriodIndex(["2031-12", None], freq="M")
+    frame = pandas.DataFrame({"month": months, "text": ["One", "Two"]})
+    frame.to_parquet(source := tmp_path / "in.parquet")
+    kind = pa.array(frame["month"]).type
+    if not pandas_has_loaded_the_type:
+        pa.unregister_extension_type(kind.extension_name)
+    try:
+        inputs = Inputs(source, ReadSettings(), ())
+        (batch,) = inputs.batches(inputs.profile().schema)
+    finally:
+        if not pandas_has_loaded_the_type:
+            pa.register_extension_type(kind)
+    assert batch.columns[0].to_pylist() == ["2031-12", None]

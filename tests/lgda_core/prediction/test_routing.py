@@ -8,12 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lgda_core.dataset.predictions import Inputs
 from lgda_core.errors import InputError
+from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.familiarity import Familiarity, WordCentroids
+from lgda_core.prediction.frames import texts_of
 from lgda_core.prediction.pyfunc import _load_pyfunc
 from lgda_core.prediction.routing import Routing
 from lgda_core.selection.acceptance import fit_acceptance, fit_acceptance_by_label
+from lgda_core.settings.schema import ReadSettings
+from lgda_core.text.treebank import TreebankTokenizer
 from lgda_core.text.vocabulary import Vocabulary
 from tests.corpus import planted_rows
 from tests.saved_models import model_folder, saved_model
@@ -125,7 +130,7 @@ def test_a_frame_comes_back_as_its_own_kind_with_all_its_columns(kind):
     assert list(result["prediction"]) == model.predict(frame) == model.predict(["awful", ""])
     assert list(getattr(result, "index", "bb")) == ["b", "b"]
     assert len(model.predict_frame(frame[:0], unfamiliar=True, precision=0.9)) == 0
-    with pytest.raises(InputError, match="no column 'text'"):
+    with pytest.raises(InputError, match="no column with a usual name"):
         model.predict(kind({"superb": ["a"], "awful": ["b"]}))
 
 
@@ -138,3 +143,38 @@ def test_the_pyfunc_joins_the_columns_that_the_model_was_trained_on():
     assert answers["top"][0].tolist() == ["1", "3"]
     assert "accepted" not in answers
     assert pyfunc.predict(frame[["text", "title"]])["prediction"][0] == "5"
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "present", "expected", "warns"),
+    [
+        (["title", "body"], ["Body", "text", "title"], ["title", "Body"], False),
+        (["title", "body"], ["title", "text"], ["text"], False),
+        (["title", "body"], ["title", "comment"], ["title"], True),
+        (["body"], ["remark", "Review Text"], ["Review Text"], True),
+    ],
+)
+def test_predict_evaluate_and_a_frame_choose_the_same_text_columns(
+    tmp_path, caplog, trained_on, present, expected, warns
+):
+    model = saved_model()
+    model.card = replace(model.card, text_columns=trained_on)
+    frame = pandas.DataFrame({name: [f"all of {name}"] for name in present} | {"label": "5"})
+    frame.to_csv(source := tmp_path / "rows.csv", index=False)
+    texts = ["\n".join(f"all of {name}" for name in expected)]
+    inputs = Inputs(source, ReadSettings(), trained_on)
+    labelled = LabelledFile(source, ReadSettings(), model, tmp_path)
+    assert texts_of(frame, trained_on) == list(inputs.texts()) == texts
+    assert list(labelled.given_texts()) == texts
+    for said in (caplog.text, str(inputs.profile().warnings), str(labelled.warnings)):
+        assert ("was trained on" in said) == warns
+
+
+def test_python_strings_are_cleaned_as_a_files_are_unless_the_model_is_earlier():
+    model, texts = saved_model(), ["sup\0erb", "superb", "sup erb", "half \ud83d"]
+    cleaned, whole, cut, _ = model.predict_proba(texts).tolist()
+    assert cleaned == whole != cut
+    model.tokenizer = TreebankTokenizer(rules=2)
+    assert model.predict_proba(texts)[0].tolist() == cut
+    with pytest.raises(InputError, match="not a dictionary"):
+        model.predict({"text": texts})

@@ -44,9 +44,15 @@ def test_a_turkish_word_is_one_token_in_any_case(word: str) -> None:
 def test_a_stored_model_keeps_the_rules_that_it_was_trained_with() -> None:
     first = reopen_tokenizer(TokenizeSettings(), {"name": "treebank", "rules": "1"})
     assert first.tokenize(["İyi ılık ILIK"]) == [["i\u0307yi", "ılık", "ilik"]]
+    second = reopen_tokenizer(TokenizeSettings(), {"name": "treebank", "rules": "2"})
+    assert second.tokenize(["a&#39;s 👍🏽"]) == [["a", "&", "#", "39", ";", "s", "👍🏽"]]
+    assert second.spans("&lt;") == [(0, 1), (1, 3), (3, 4)]
 
 
-@pytest.mark.parametrize(("text", "rules"), [("Très bien, 好", "1"), ("İyi", "2"), ("ılık", "2")])
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [("Très bien, 好", "1"), *((text, "3") for text in ("İyi", "ılık", "a&#39;s", "👍🏽"))],
+)
 def test_tokens_stay_cached_unless_the_new_rules_change_them(tmp_path, text, rules) -> None:
     pq.write_table(pa.table({"text": ["Fine", text]}), tmp_path / "texts.parquet")
     tokenizer = open_tokenizer(TokenizeSettings())

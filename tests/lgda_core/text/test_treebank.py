@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lgda_core.text.characters import merge_turkish_i, normalise
+from lgda_core.text.characters import normalise, respell
 from lgda_core.text.tokenize import tokenize_column
 from lgda_core.text.treebank import TreebankTokenizer
 
@@ -89,9 +89,28 @@ def test_scripts_without_spaces_give_a_token_a_character(text: str, expected: st
 
 
 def test_an_emoji_sequence_is_one_token() -> None:
-    emoji = ["👍🏽", FAMILY, "🇫🇷", "🇩🇪", SCOTLAND, "😀", "😀"]
+    emoji = ["👍", FAMILY, "🇫🇷", "🇩🇪", SCOTLAND, "😀", "😀"]
     assert tokens_of("a" + "".join(emoji) + "b") == ["a", *emoji, "b"]
     assert tokens_of("❤\ufe0f❤top1\ufe0f\u20e3") == ["❤", "❤", "top", "1\u20e3"]
+
+
+def test_a_skin_tone_is_no_part_of_an_emoji() -> None:
+    assert tokens_of("👍🏽👍🏿 🤦🏻\u200d♀\ufe0f 🏽") == ["👍", "👍", "🤦\u200d♀", "🏽"]
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens", "pieces"),
+    [
+        ("I don&#39;t", "i do n't", "I do n&#39;t"),
+        ("won&amp;#x27;t it&rsquo;s", "wo n't it 's", "wo n&amp;#x27;t it &rsquo;s"),
+        ("Caf&eacute;&nbsp;B&amp;B&#1;", "café b&b", "Caf&eacute; B&amp;B"),
+        ("&lt;&notes; &copy=1", "< & notes ; & copy = 1", "&lt; & notes ; & copy = 1"),
+    ],
+)
+def test_an_html_entity_is_read_as_its_character(text: str, tokens: str, pieces: str) -> None:
+    assert tokens_of(text) == tokens.split()
+    assert tokenize_column(pa.array([text]), TreebankTokenizer()).to_pylist() == [tokens.split()]
+    assert [text[start:end] for start, end in TreebankTokenizer().spans(text)] == pieces.split()
 
 
 def test_spans_point_into_the_text_as_given() -> None:
@@ -115,7 +134,7 @@ def test_an_endless_run_of_marks_is_cut_into_short_tokens() -> None:
 def test_spans_and_tokens_agree(text: str) -> None:
     spans = TreebankTokenizer().spans(text)
     tokens = tokens_of(text)
-    assert tokens == [merge_turkish_i(normalise(text[start:end])) for start, end in spans]
+    assert tokens == [respell(normalise(text[start:end]), 3) for start, end in spans]
     assert all(token.split() == [token] for token in tokens)
     edges = [edge for span in spans for edge in span]
     assert edges == sorted(edges)

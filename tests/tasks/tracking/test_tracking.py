@@ -14,6 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 from mlflow import MlflowClient, pyfunc
 from mlflow.entities import Dataset, DatasetInput
+from mlflow.pyfunc.scoring_server import invocations
 
 import lgda
 from lgda.tasks.runtime.mlflow_store import prepare_mlflow
@@ -151,11 +152,22 @@ def location_of_model(client, facts):
 
 def test_a_logged_model_of_tags_answers_with_lists(run, workspace, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))  # MLflow adds the logged code to it.
-    facts = run(tagged_rows(240), "tags.jsonl", model="linear", until="train")
+    rows = [{"review": row["text"], "tags": row["tags"]} for row in tagged_rows(240)]
+    facts = run(rows, "tags.jsonl", model="linear", until="train")
     model = pyfunc.load_model(location_of_model(client_of(workspace), facts))
     texts = ["cheap and tight", ""]
-    answers = model.predict(pandas.DataFrame({"text": texts}))["prediction"]
-    assert list(map(list, answers)) == lgda.load(facts["model"]).predict(texts)
+    expected = lgda.load(facts["model"]).predict(texts)
+    for given in (pandas.DataFrame({"text": texts}), {"text": texts}, {"review": texts}, texts):
+        assert list(map(list, model.predict(given)["prediction"])) == expected
+    records, schema = [{"review": text} for text in texts], model.metadata.get_input_schema()
+    bodies = [{"dataframe_split": {"columns": ["review"], "data": [[text] for text in texts]}}]
+    for form in (texts, records, {"text": texts}):
+        bodies += [{"inputs": form}, {"instances": form}]
+    for body in bodies:
+        served = invocations(json.dumps(body), "application/json", model, schema).response
+        assert [row["prediction"] for row in json.loads(served)["predictions"]] == expected
+    with pytest.raises(lgda.InputError, match="no column"):
+        model.predict(pandas.DataFrame({"remark": texts, "id": 1}))
 
 
 def test_mlflow_serves_the_logged_model(first_run, tmp_path):
