@@ -15,8 +15,8 @@ from lgda_core.formats.files import InputFile, OutputFile, WriteBatch
 from lgda_core.formats.grid import table_of_sheet
 from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
 from lgda_core.formats.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
-from lgda_core.formats.nested import without_lone_surrogates
 from lgda_core.formats.rows import Cells, Table, check_width, clean_text, peek
+from lgda_core.formats.strings import without_lone_surrogates
 from lgda_core.formats.values import as_json, python_rows
 
 _JSON_START = re.compile(r'\s*+((\[\s*+)?\{|\[\s*+\[)\s*"')

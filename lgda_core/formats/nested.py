@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from lgda_core.formats.limits import MAX_COLUMNS
+from lgda_core.formats.strings import without_lone_surrogates
 
 # In a list of chat messages, these two steps of a path give the last question and its answer.
 USER, ASSISTANT = "user", "assistant"
@@ -19,7 +20,6 @@ WITHDRAWN = frozenset({"discarded", "draft"})
 _PRINTED_OBJECT = re.compile(r"""\s*+(\[\s*+)*+(\{\s*+u?("[^"]*+"|'[^']*+'|\d++)\s*+:|(?<=\[)\[)""")
 _LONGEST_PYTHON_LITERAL = 100_000  # Parsing one takes a hundred times its size in memory.
 _DEEPEST_PATH = 8
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def field_of(cells: Mapping[str, Any], name: str) -> Any:
@@ -46,11 +46,6 @@ def parse_printed(value: Any) -> Any:
             # numpy prints no commas between the items of an array.
             return _storable(ast.literal_eval(re.sub(r"\}\s+\{", "}, {", value.strip())), depth=0)
     return value
-
-
-def without_lone_surrogates(text: str) -> str:
-    """A text cut in the middle of an emoji leaves half a pair, which no file can hold."""
-    return _LONE_SURROGATE.sub("\ufffd", text)
 
 
 def nested_paths(rows: Iterable[Mapping[str, Any]]) -> list[str]:

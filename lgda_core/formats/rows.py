@@ -1,7 +1,5 @@
 """Defines Table, the stream of numbered rows that every reader returns, and cleans cells."""
 
-import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, islice
@@ -9,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from lgda_core.errors import InputError
 from lgda_core.formats.limits import MAX_COLUMNS, MAX_TEXT_CHARACTERS
-from lgda_core.formats.nested import field_of, nested_paths, without_lone_surrogates
+from lgda_core.formats.nested import field_of, nested_paths
+from lgda_core.formats.strings import clean_string
 from lgda_core.personal_data.redaction import KINDS, redact
 
 if TYPE_CHECKING:
@@ -20,7 +19,6 @@ Cells = dict[str, Any]  # By column name. An absent key is an empty cell.
 Row = tuple[int, Cells]  # With its line or row number, as an editor would show it.
 
 HEAD_ROWS, _HEAD_CHARACTERS = 1000, 30_000_000
-_LINE_END = re.compile(r"\r\n?")
 
 
 class Table:
@@ -151,15 +149,7 @@ def is_blank(cell: Any) -> bool:
 
 def clean_text(cell: Any) -> str:
     """Convert a cell to a trimmed string that is the same for every format and system."""
-    if not isinstance(cell, str):
-        cell = _to_string(cell)
-    if "\r" in cell:
-        cell = _LINE_END.sub("\n", cell)
-    if "\0" in cell:
-        cell = cell.replace("\0", "")
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", without_lone_surrogates(cell).replace("\ufeff", ""))
-    return cell.strip()
+    return clean_string(cell if isinstance(cell, str) else _to_string(cell))
 
 
 def _to_string(cell: Any) -> str:

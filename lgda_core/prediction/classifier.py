@@ -8,8 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.errors import InputError
-from lgda_core.formats.nested import without_lone_surrogates
-from lgda_core.formats.rows import clean_text
+from lgda_core.formats.strings import clean_string, without_lone_surrogates
 from lgda_core.prediction import frames
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.ensemble import Ensemble
@@ -99,7 +98,7 @@ class Classifier(Ensemble):
         remaining = map(_as_text, texts)
         # As the reader of files does. An earlier model's answers to Python strings must not change.
         if int(self.tokenizer.identity["rules"]) > 2:
-            remaining = map(clean_text, remaining)
+            remaining = map(clean_string, remaining)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):
             yield batch
 

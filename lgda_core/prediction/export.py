@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from lgda_core.errors import InputError
+from lgda_core.formats import strings
 from lgda_core.personal_data import patterns, phones, redaction
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.prediction.decision import LEAST_RELATIVE_PROBABILITY
@@ -125,7 +126,7 @@ def _describe(classifier: Classifier, inputs: list[str]) -> dict[str, object]:
 def _copy_example(folder: Path) -> None:
     """The example, with the modules that it imports. They need no more of lgda."""
     shutil.copy(Path(__file__).with_name("export_example.py"), folder / "predict.py")
-    for module in (treebank, characters, ngrams, redaction, patterns, phones):
+    for module in (strings, treebank, characters, ngrams, redaction, patterns, phones):
         package = folder.joinpath(*module.__name__.split(".")[:-1])
         package.mkdir(parents=True, exist_ok=True)
         shutil.copy(str(module.__file__), package)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
+from lgda_core.formats.strings import clean_string
 from lgda_core.personal_data.redaction import redact
 from lgda_core.text.ngrams import ngram_ids
 from lgda_core.text.treebank import TreebankTokenizer
@@ -56,6 +57,8 @@ def pad(rows: list[list[int]]) -> np.ndarray:
 
 
 def predict_proba(texts: list[str]) -> np.ndarray:
+    if int(FACTS["tokenizer"]["rules"]) > 2:
+        texts = [clean_string(text) for text in texts]
     texts = [redact(text, FACTS["redact"]) for text in texts]
     inputs = {each.name: pad(ENCODERS[each.name](texts)) for each in SESSION.get_inputs()}
     (logits,) = SESSION.run(None, inputs)
