@@ -143,8 +143,8 @@ def decode(path: Path, file: BinaryIO, encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
-        tried = codecs.lookup(encoding)
-        others = (f"{name} ({use})" for name, use in _ENCODINGS if codecs.lookup(name) != tried)
+        tried = codecs.lookup(encoding).name.replace("-", "_")
+        others = (f"{name} ({use})" for name, use in _ENCODINGS if name != tried)
         raise InputError(
             f"{path}, line {line} is not text in {encoding}. If the file is not binary, name its "
             f"encoding with --encoding, such as {', '.join(others)}."

@@ -17,7 +17,8 @@ _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "gpt": ASSISTANT,
 # The statuses of an annotation that its author never handed in.
 WITHDRAWN = frozenset({"discarded", "draft"})
 
-_PRINTED_OBJECT = re.compile(r"""\s*+(\[\s*+)*+(\{\s*+u?("[^"]*+"|'[^']*+'|\d++)\s*+:|(?<=\[)\[)""")
+_OBJECT_START = r"""(\[\s*+)*+\{\s*+u?("[^"]*+"|'[^']*+'|\d++)\s*+:"""
+_PRINTED_OBJECT = re.compile(rf"""\s*+({_OBJECT_START}|\[\[['"\]])""")
 _LONGEST_PYTHON_LITERAL = 100_000  # Parsing one takes a hundred times its size in memory.
 _DEEPEST_PATH = 8
 
