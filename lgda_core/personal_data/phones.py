@@ -2,6 +2,9 @@
 
 Nearly any ten digits are a valid number in some country. So one without a country code must
 also be laid out as a phone number, or follow a word such as "call".
+
+Version 1 of the rules is kept for the models that were trained with it. It missed some national
+layouts, cut numbers that start with 00 short, and joined the lines of a table.
 """
 
 import re
@@ -15,7 +18,8 @@ _FIRST_GROUP = re.compile(r"\(\+? ?(?:\d{1,3} )?\d{1,5}\)|(?:\+ ?)?\d{1,15}+")
 _TELLING_START = re.compile(r"[(+]|0\d|1[ .-]?\(|(?:1[ .-]?)?\d{3}")
 _NEXT_GROUP = re.compile(r"(?: ?[./-] ?| {1,2})?(?:\(\d{1,5}\)|\d{1,12}+)")
 _NO_END = re.compile(r"\d|[.,:/-]\d|%")
-_FEWEST_DIGITS, _MOST_NATIONAL_DIGITS, _MOST_DIGITS = 7, 12, 15
+_FEWEST_DIGITS, _MOST_DIGITS = 7, 15
+_FEWEST_NATIONAL_DIGITS, _MOST_NATIONAL_DIGITS = 9, 12
 
 _CUE = re.compile(
     r"""(?: \b(?:(?:tele|cell)?phone|tel|tél|t[eé]l[eé](?:phone|fono?)|mobile?|cell|fax|handy
@@ -41,7 +45,8 @@ _CHINESE_CHARACTER = re.compile("[\u4e00-\u9fff]")
 _REGIONS = ("GB", "DE", "FR", "NL", "CH", "TR", "IN", "AU", "NZ", "ZA", "JP", "KR", "CN", "TH")
 
 
-def find_phones(text: str) -> Iterator[Span]:
+def find_phones(text: str, given: str, rules: int) -> Iterator[Span]:
+    """`given` is the same text with its line breaks."""
     done = 0
     for start in (match.start() for match in _START.finditer(text)):
         if start < done or not (ends := list(_ends(text, start))):
@@ -51,7 +56,10 @@ def find_phones(text: str) -> Iterator[Span]:
             continue
         # More numbers may follow, so the longest run of groups is tried first.
         for end in reversed(ends):
-            if _is_phone(text, start, end, is_announced=is_announced):
+            is_wrapped = rules > 1 and "\n" in given[start:end]
+            if is_wrapped and not is_announced and text[start] not in "(+":
+                continue
+            if _is_phone(text, start, end, rules, is_announced=is_announced):
                 yield start, end
                 done = end
                 break
@@ -65,7 +73,7 @@ def _ends(text: str, start: int) -> Iterator[int]:
         group = _NEXT_GROUP.match(text, group.end())
 
 
-def _is_phone(text: str, start: int, end: int, *, is_announced: bool) -> bool:
+def _is_phone(text: str, start: int, end: int, rules: int, *, is_announced: bool) -> bool:
     written, before = text[start:end], lead_in(text, start)
     groups = re.findall(r"\d+", written)
     digits = "".join(groups)
@@ -74,13 +82,15 @@ def _is_phone(text: str, start: int, end: int, *, is_announced: bool) -> bool:
     if "+" in written and _is_possible(written):
         return True
     if is_announced:
+        if rules > 1 and digits.startswith("00") and _is_possible(f"+{digits[2:]}"):
+            return True
         return len(digits) <= _MOST_NATIONAL_DIGITS or " " not in written or "+" in written
     is_in_code = re.search(r"[A-Za-z]-?\Z", before) and written[0].isdigit()
     is_in_table = re.search(r"\d \Z", before) and not re.search(r"[(.-]", written)
     is_an_orders = "(" not in written and is_reference(text, start)
     if is_in_code or is_in_table or is_an_orders:
         return False
-    if _NORTH_AMERICAN.fullmatch(written):
+    if _NORTH_AMERICAN.fullmatch(written) or (rules > 1 and _has_own_layout(groups)):
         return True
     if _LOOSELY_AMERICAN.fullmatch(written):
         return _is_valid(digits, "US")
@@ -94,11 +104,24 @@ def _is_phone(text: str, start: int, end: int, *, is_announced: bool) -> bool:
     )
 
 
+def _has_own_layout(groups: list[str]) -> bool:
+    """Tell whether a number is valid in a country that writes it in just these groups."""
+    import phonenumbers
+
+    digits = "".join(groups)
+    if len(groups) == 1 or len(digits) < _FEWEST_NATIONAL_DIGITS or not re.match("0[1-9]", digits):
+        return False
+    numbers = (phonenumbers.parse(digits, each) for each in _REGIONS if _is_valid(digits, each))
+    national = phonenumbers.PhoneNumberFormat.NATIONAL
+    layouts = (phonenumbers.format_number(number, national) for number in numbers)
+    return any(re.findall(r"\d+", layout) == groups for layout in layouts)
+
+
 def _has_national_layout(groups: list[str]) -> bool:
     """Tell whether there is an area code with its 0, and then groups that do not shrink."""
     lengths = list(map(len, groups))
     most = _MOST_NATIONAL_DIGITS if len(groups) == 2 else _MOST_NATIONAL_DIGITS - 1
-    if not re.match("0[1-9]", groups[0]) or not 9 <= sum(lengths) <= most:
+    if not re.match("0[1-9]", groups[0]) or not _FEWEST_NATIONAL_DIGITS <= sum(lengths) <= most:
         return False
     if len(groups) == 1:
         return True

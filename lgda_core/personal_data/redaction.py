@@ -4,7 +4,8 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
+from functools import partial
 from typing import NamedTuple
 
 from lgda_core.personal_data.patterns import Span, find_cards, find_emails, find_ibans
@@ -14,18 +15,17 @@ from lgda_core.personal_data.phones import find_phones
 class Kind(NamedTuple):
     noun: str
     placeholder: str  # One token, and no word of the texts.
-    find: Callable[[str], Iterable[Span]]
 
 
 # Where two finds overlap, the earlier kind wins.
 KINDS = {
-    "email": Kind("e-mail address", "EMAIL_ADDRESS", find_emails),
-    "iban": Kind("IBAN", "IBAN_NUMBER", find_ibans),
-    "card": Kind("card number", "CARD_NUMBER", find_cards),
-    "phone": Kind("phone number", "PHONE_NUMBER", find_phones),
+    "email": Kind("e-mail address", "EMAIL_ADDRESS"),
+    "iban": Kind("IBAN", "IBAN_NUMBER"),
+    "card": Kind("card number", "CARD_NUMBER"),
+    "phone": Kind("phone number", "PHONE_NUMBER"),
 }
 # A stored model keeps the rules that it was trained with, so that its predictions never change.
-RULES = 1
+RULES = 2
 PACKAGES = ("phonenumberslite", "python-stdnum")
 
 # Few texts have this or an at sign, and those tests are far quicker than the search.
@@ -46,9 +46,11 @@ def find_personal_data(text: str, rules: int = RULES) -> list[Found]:
     if not kinds and "@" not in text and "＠" not in text:
         return []
     plain, found = text.translate(_PLAIN_FORMS), []
+    finders = {"email": find_emails, "iban": find_ibans, "card": find_cards}
+    finders["phone"] = partial(find_phones, given=text, rules=rules)
     for name in kinds or ["email"]:
         pieces, done = [], 0
-        for start, end in KINDS[name].find(plain):
+        for start, end in finders[name](plain):
             if start >= done:
                 found.append(Found(start, end, name))
                 pieces += [plain[done:start], "\0" * (end - start)]
@@ -78,9 +80,11 @@ def redact(
     return "".join(pieces) + text[done:]
 
 
-def original_spans(text: str, kinds: Collection[str], spans: Iterable[Span]) -> list[Span]:
+def original_spans(
+    text: str, kinds: Collection[str], spans: Iterable[Span], rules: int = RULES
+) -> list[Span]:
     """Map spans of the redacted text to `text`. A placeholder covers its value."""
-    replaced = [each for each in find_personal_data(text) if each.kind in kinds]
+    replaced = [each for each in find_personal_data(text, rules) if each.kind in kinds]
     starts, shift = [], 0  # Of the placeholders, in the redacted text.
     for start, end, kind in replaced:
         starts.append(start + shift)

@@ -15,6 +15,7 @@ from safetensors.torch import save_file
 from lgda_core.artifacts import TrainedMember
 from lgda_core.labels import Labelling
 from lgda_core.parquet import read_column
+from lgda_core.personal_data import redaction
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision
@@ -83,6 +84,7 @@ class ModelWriter:
             profile=TextProfile.of(self._held_out.tokens(), data.vocabulary, answers, fewest_uses),
             familiarity=familiarity,
             redact=data.redacted_kinds,
+            redaction_rules=redaction.RULES,
         )
         if is_right is not None:
             # No unfamiliar row is ever accepted, so none is evidence for a threshold.

@@ -11,6 +11,7 @@ from lgda.tasks.stages.prepare import tokenizer_settings
 from lgda.tasks.stages.remote import send_data
 from lgda.tasks.stages.run import stage
 from lgda_core.artifacts import TrainedModel
+from lgda_core.personal_data import redaction
 from lgda_core.training.data import TrainingData
 from lgda_core.training.members.table import members_of
 
@@ -28,7 +29,8 @@ def train(members: Members, data: TrainingData) -> State[TrainedModel]:
     settings = pick(data.settings, "model", "auto", "encoder", "train", without=ENCODERS)
     # The model folder keeps these, to read new texts as it read its own.
     settings |= tokenizer_settings(data.tokenizer) | {"read.text": data.text_columns}
-    settings |= {"read.redact": data.redacted_kinds} if data.redacted_kinds else {}
+    if data.redacted_kinds:
+        settings |= {"read.redact": data.redacted_kinds, "redaction rules": redaction.RULES}
     key = stage_key("train", settings, inputs)
 
     if (pool := pool_of(members.device)) and not cache.has(key):

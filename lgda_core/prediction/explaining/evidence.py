@@ -35,7 +35,8 @@ class ScoredText(TokenizedText):
     def given_spans(self) -> list[tuple[int, int]]:
         if self.text == self.given:
             return self.spans
-        return original_spans(self.given, self.model.card.redact, self.spans)
+        card = self.model.card
+        return original_spans(self.given, card.redact, self.spans, card.redaction_rules)
 
     @property
     def probabilities(self) -> np.ndarray:

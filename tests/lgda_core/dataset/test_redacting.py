@@ -52,6 +52,16 @@ def test_a_kind_that_is_left_in_is_still_pointed_out(files):
     assert "cannot join none" in files.refusal(DATA, redact=("none,email",))
 
 
+def test_a_message_that_quotes_a_cell_shows_no_value(files):
+    cell = f"please write back to me at {MAIL}"  # It would be cut inside the address.
+    refusal = files.refusal(
+        f"text,label,split\nOne,a,train\nTwo,b,test\nSix,b,{cell}\n" + "Ten,a,train\n" * 30
+    )
+    assert ("EMAIL_ADDRESS" in refusal, "ann@" in refusal) == (True, False)
+    read = files.read(f"text,label\nOne,{MAIL}\nTwo,{MAIL.upper()}\nSix,b\n")
+    assert ("EMAIL_ADDRESS" in read.warnings, MAIL in read.warnings.lower()) == (True, False)
+
+
 def test_corrections_find_their_rows_by_the_text_as_typed(files):
     corrections = files.save(f"text,label\nAsk {MAIL},c\n")
     read = files.read(DATA, redact=("all",), corrections=str(corrections))

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +17,7 @@ from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.saved_model import evaluate_saved_model
 from lgda_core.monitoring.suggestion_file import write_suggestions
 from lgda_core.monitoring.traffic import read_traffic
+from lgda_core.personal_data.redaction import RULES
 from lgda_core.prediction.export import export_model
 from lgda_core.prediction.pyfunc import _load_pyfunc
 from lgda_core.settings.schema import ReadSettings
@@ -39,7 +41,8 @@ LABELS = ["mail", "card", "other"]
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     estimator = lgda.Classifier("linear", settings={"filter.folds": 2}, redact="email,card")
-    estimator.fit([row["text"] for row in ROWS], [row["label"] for row in ROWS])
+    with pytest.warns(UserWarning, match="Replaced 30 e-mail addresses, 30 card numbers with"):
+        estimator.fit([row["text"] for row in ROWS], [row["label"] for row in ROWS])
     return estimator.save(tmp_path_factory.mktemp("redacting"))
 
 
@@ -72,6 +75,34 @@ def test_its_export_replaces_them_too(model, tmp_path):
     exported = [json.loads(line)["p"] for line in printed.splitlines()]
     np.testing.assert_allclose(exported, model.predict_proba(NEW), atol=1e-4)
     assert "python-stdnum" in json.loads((tmp_path / "export.json").read_bytes())["packages"]
+
+
+def test_a_model_that_met_no_value_replaces_none_and_exports_without_the_finders(tmp_path):
+    rows = planted_rows(60)
+    estimator = lgda.Classifier("linear", settings={"filter.folds": 2})
+    model = estimator.fit([row["text"] for row in rows], [row["label"] for row in rows]).model_
+    assert model.read(NEW)[0] == NEW
+    export_model(model, tmp_path)
+    packages = json.loads((tmp_path / "export.json").read_bytes())["packages"]
+    assert packages == ["numpy", "onnxruntime"]
+    for name in ("phonenumbers", "stdnum"):  # Beside the script, these hide the installed ones.
+        (tmp_path / f"{name}.py").write_text("raise ImportError")
+    printed = subprocess.check_output([sys.executable, tmp_path / "predict.py", *NEW], text=True)
+    exported = [json.loads(line)["p"] for line in printed.splitlines()]
+    np.testing.assert_allclose(exported, model.predict_proba(NEW), atol=1e-4)
+
+
+def test_a_stored_model_keeps_the_rules_that_it_was_trained_with(folder, model, tmp_path):
+    assert model.card.redaction_rules == RULES
+    stored = lgda.load(folder, device="cpu")
+    stored.card = replace(stored.card, redact=["phone"], redaction_rules=1)
+    text = "the 081 234 5678 or 202-555-0143"  # Only later rules find the first number.
+    assert stored.read([text])[0] == ["the 081 234 5678 or PHONE_NUMBER"]
+    shown = [text[word["start"] : word["end"]] for word in stored.explain(text)["words"]]
+    assert shown == text.split()
+    export_model(stored, tmp_path)
+    printed = subprocess.check_output([sys.executable, tmp_path / "predict.py", text], text=True)
+    np.testing.assert_allclose([json.loads(printed)["p"]], stored.predict_proba([text]), atol=1e-4)
 
 
 def test_an_evaluation_shows_no_value_and_knows_its_training_rows(model, tmp_path):

@@ -2,6 +2,7 @@
 
 import time
 
+import phonenumbers
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,6 +34,24 @@ VALUES = {
     ],
 }
 CASES = [(value, placeholder) for placeholder, values in VALUES.items() for value in values]
+COUNTRIES = [
+    "US",
+    "CA",
+    "GB",
+    "DE",
+    "FR",
+    "NL",
+    "CH",
+    "TR",
+    "IN",
+    "AU",
+    "NZ",
+    "ZA",
+    "JP",
+    "KR",
+    "CN",
+    "TH",
+]
 CONTEXTS = ["{}", "It is {}, thanks.", "Use <{}>.", "On {} 12/25 or later", "連絡は{}まで"]
 
 
@@ -40,6 +59,33 @@ CONTEXTS = ["{}", "It is {}, thanks.", "Use <{}>.", "On {} 12/25 or later", "連
 def test_a_value_is_replaced_whole_wherever_it_stands(value, placeholder):
     for context in CONTEXTS[: 3 if value.startswith("+49") else None]:
         assert redact(context.format(value), KINDS) == context.format(placeholder)
+
+
+@pytest.mark.parametrize("country", COUNTRIES)
+@pytest.mark.parametrize("kind", ["MOBILE", "FIXED_LINE"])
+def test_each_countrys_example_numbers_are_found_in_every_form(country, kind):
+    number = phonenumbers.example_number_for_type(
+        country, getattr(phonenumbers.PhoneNumberType, kind)
+    )
+    national, *others = (
+        phonenumbers.format_number(number, getattr(phonenumbers.PhoneNumberFormat, form))
+        for form in ("NATIONAL", "INTERNATIONAL", "E164")
+    )
+    for written in (national, national.replace(" ", "-"), national.replace("-", " "), *others):
+        assert redact(f"It is {written}, thanks.", KINDS) == "It is PHONE_NUMBER, thanks."
+
+
+@pytest.mark.parametrize(
+    ("text", "then", "now"),
+    [
+        ("It is 081 234 5678", "It is 081 234 5678", "It is PHONE_NUMBER"),
+        ("Tel: 00 44 20 7946 0958", "Tel: PHONE_NUMBER 0958", "Tel: PHONE_NUMBER"),
+        ("It is 020 7946\n0958", "It is PHONE_NUMBER", "It is 020 7946\n0958"),
+        ("It is +44 20 7946\n0958", "It is PHONE_NUMBER", "It is PHONE_NUMBER"),
+    ],
+)
+def test_the_first_rules_stay_as_they_were_released(text, then, now):
+    assert (redact(text, KINDS, rules=1), redact(text, KINDS)) == (then, now)
 
 
 @pytest.mark.parametrize("text", ["Call me on {}.", "Tel: {}", "phone # {}", "我的电话是{}"])
@@ -59,6 +105,8 @@ def test_any_number_that_is_called_a_phone_number_is_one(text, value):
         "ISBN 978-0-306-40615-7, barcode 4006381333931, host 192.168.100.200, 0.4111111111111111",
         "From 03/27/24-04/02/24, string 073-3150-406, Nature 489, 201 202 2012",
         "Years 2019 2020 2021 2022, totals 120 135 150 1650",
+        "Order 081 234 5678, ref 081234 56789, part A-071 123 4567",
+        "Duty\n09.1571\n0301 91 10\npages 0034 - 0046\n20070205",
         "@ann look at logo@2x.png, 3@4.50, me@home, a @ example.com",
     ],
 )
