@@ -71,8 +71,9 @@ def measure_drift(
         predicted = before.predictions or model.card.label_counts.values()
         labels = dict(zip(model.labels, predicted, strict=True)), traffic.predicted
     noise = math.sqrt(1 / before.rows + 1 / now.rows)
+    new_words = _commonest_new(traffic.shown.tokens, model)
     shifts = {
-        "new_words": _new_words(before, now, noise, _commonest_new(sample.tokens, model)),
+        "new_words": _new_words(before, now, noise, new_words),
         "length": _ks_test(before.lengths, now.lengths, noise, "two-sided"),
         "label_shares": _label_shares(*labels),
         # Only a fall counts, as a model is more confident on the rows that it trained on.

@@ -21,7 +21,7 @@ _CARD_LAYOUTS = (
     r"\d{14,19}",
 )
 _CARDS = [re.compile(rf"{layout}(?!\d)") for layout in _CARD_LAYOUTS]
-_CARD_START = re.compile(r"(?<!\d)(?<!\d[.])[2-6]\d{3}")
+_CARD_START = re.compile(r"[2-6](?<!\d.)(?<!\d[.].)\d{3}")
 # One number in ten passes the Luhn check by chance, so the issuer and the length must fit too.
 _ISSUED = re.compile(
     r"""

@@ -48,12 +48,15 @@ def find_personal_data(text: str, rules: int = RULES) -> list[Found]:
     plain, found = text.translate(_PLAIN_FORMS), []
     finders = {"email": find_emails, "iban": find_ibans, "card": find_cards}
     finders["phone"] = partial(find_phones, given=text, rules=rules)
+    # A find is masked for the later finders. A semicolon also ends the reach of a word such as
+    # "order", which in "order ann@example.com 4111..." says nothing about the number.
+    mask = ";" if rules > 1 else "\0"
     for name in kinds or ["email"]:
         pieces, done = [], 0
         for start, end in finders[name](plain):
             if start >= done:
                 found.append(Found(start, end, name))
-                pieces += [plain[done:start], "\0" * (end - start)]
+                pieces += [plain[done:start], mask * (end - start)]
                 done = end
         plain = "".join(pieces) + plain[done:]
     return sorted(found)

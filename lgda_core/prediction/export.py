@@ -115,6 +115,7 @@ def _describe(classifier: Classifier, inputs: list[str]) -> dict[str, object]:
         "inputs": inputs,
         "packages": packages,
         "redact": classifier.card.redact,
+        "redaction_rules": classifier.card.redaction_rules,
         "tokenizer": classifier.tokenizer.identity,
         "padding_id": PADDING,
         "unknown_id": UNKNOWN,

@@ -59,7 +59,7 @@ def pad(rows: list[list[int]]) -> np.ndarray:
 def predict_proba(texts: list[str]) -> np.ndarray:
     if int(FACTS["tokenizer"]["rules"]) > 2:
         texts = [clean_string(text) for text in texts]
-    texts = [redact(text, FACTS["redact"]) for text in texts]
+    texts = [redact(text, FACTS["redact"], rules=FACTS["redaction_rules"]) for text in texts]
     inputs = {each.name: pad(ENCODERS[each.name](texts)) for each in SESSION.get_inputs()}
     (logits,) = SESSION.run(None, inputs)
     if FACTS["task"] == "multi":

@@ -83,9 +83,11 @@ def test_a_model_that_reads_the_values_is_evaluated_and_monitored_without_them(
 
     new_values = "quentin@example.org 5555555555554444"
     week = [{"text": f"crypto wallet {FILLER[n % 9]} {new_values}"} for n in range(50)]
+    week += [{"text": row["text"]} for row in planted_rows(100, seed=2)]
     week_file = str(write_rows(tmp_path / "week.csv", week))
     watched = monitor_flow(model, week_file, workspace=str(workspace))
     assert "card_number" in watched["topics"][0]["words"]
+    assert "card_number" in watched["drift"]["new_words"]["words"]
     assert "Replaced 50 e-mail addresses, 50 card numbers with placeholders." in watched["warnings"]
     events = wait_for(lambda: prefect_events("lgda.monitor.alarm", f"lgda.model.{model}"))
     assert not any(piece in str([events, watched]) for piece in PIECES)

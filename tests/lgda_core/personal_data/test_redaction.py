@@ -81,6 +81,11 @@ def test_each_countrys_example_numbers_are_found_in_every_form(country, kind):
         ("It is 081 234 5678", "It is 081 234 5678", "It is PHONE_NUMBER"),
         ("Tel: 00 44 20 7946 0958", "Tel: PHONE_NUMBER 0958", "Tel: PHONE_NUMBER"),
         ("It is 020 7946\n0958", "It is PHONE_NUMBER", "It is 020 7946\n0958"),
+        (
+            "Order ann@example.com 4111111111111111",
+            "Order EMAIL_ADDRESS 4111111111111111",
+            "Order EMAIL_ADDRESS CARD_NUMBER",
+        ),
         ("It is +44 20 7946\n0958", "It is PHONE_NUMBER", "It is PHONE_NUMBER"),
     ],
 )
