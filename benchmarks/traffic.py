@@ -71,7 +71,7 @@ class Case:
         predicted = dict(zip(self.model.labels, answers.chosen.sum(axis=0).tolist(), strict=True))
         unfamiliar, confidence = int(answers.is_unfamiliar.sum()), answers.confidence.mean()
         return monitor_traffic(
-            self.model, Traffic(len(rows), 0, unfamiliar, confidence, predicted, sample)
+            self.model, Traffic(len(rows), 0, unfamiliar, confidence, predicted, sample, sample)
         )
 
     def ordinary(self, count: int, seed: int) -> np.ndarray:
