@@ -30,6 +30,14 @@ _TOKEN_VARIABLE = "LGDA_TOKEN"
     metavar="NAME,...",
     help="Further names by which clients reach the server, such as a reverse proxy's.",
 )
+@click.option(
+    "--max-work",
+    type=click.FloatRange(0, 86_400, min_open=True),
+    default=20,
+    show_default=True,
+    metavar="SECONDS",
+    help="Refuse a request that is more work for one core. An explanation may take half of it.",
+)
 @device_option
 @workspace_option
 def serve(
@@ -39,6 +47,7 @@ def serve(
     token: str | None,
     no_token: bool,
     allowed_hosts: str | None,
+    max_work: float,
     device: str,
     workspace: str | None,
 ) -> None:
@@ -77,7 +86,7 @@ def serve(
         from lgda.tasks.registry.follower import Follower
 
         batcher = Follower(model, device, workspace).served
-    routes = create_app(batcher, token, follows_registry=not folder)
+    routes = create_app(batcher, token, follows_registry=not folder, max_work=max_work)
     app = RefuseOtherSites(routes, f"{shown_host},{allowed_hosts}")
     try:
         listener = socket.create_server(address, family=family)

@@ -8,6 +8,9 @@ from lgda_core.models.encoded_texts import EncodedTexts
 
 # As counted by `bytes_per_text`. Scoring keeps no gradients, and takes about a third of that.
 _BYTES_IN_BATCH = {"cpu": 2**27, "cuda": 2**29}
+# The layers whose weights are all multiplied with each token.
+_DENSE_LAYERS = (nn.Linear, nn.Conv1d, nn.RNNBase, nn.MultiheadAttention)
+_TYPICAL_TOKENS = 400
 
 
 class Scorer(nn.Module):
@@ -20,6 +23,12 @@ class Scorer(nn.Module):
     def bytes_per_text(self, tokens: int) -> int:
         """Roughly the memory that one text takes in a training step, which bounds batches."""
         raise NotImplementedError
+
+    def operations_per_token(self) -> int:
+        """Roughly the work of scoring one token. Filling a byte of memory counts as two."""
+        layers = [layer for layer in self.modules() if isinstance(layer, _DENSE_LAYERS)]
+        weights = sum(each.numel() for layer in layers for each in layer.parameters(recurse=False))
+        return weights + 2 * self.bytes_per_text(_TYPICAL_TOKENS) // _TYPICAL_TOKENS
 
     @torch.inference_mode()
     def score_texts(self, texts: EncodedTexts) -> np.ndarray:

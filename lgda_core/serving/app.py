@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 
@@ -16,12 +15,12 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from lgda_core.errors import InputError
+from lgda_core.errors import InputError, RunError
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.prediction.routing import Routing
-from lgda_core.serving import messages
-from lgda_core.serving.batcher import Batcher
+from lgda_core.serving import messages, work
+from lgda_core.serving.batcher import Batcher, is_small
 from lgda_core.serving.bodies import BoundedRoute, too_many_texts
 from lgda_core.serving.metrics import Metrics, MetricsMiddleware
 
@@ -30,7 +29,7 @@ _MOST_FAULTS_SHOWN = 10
 _JSON = "application/json"
 
 
-def create_app(batcher: Batcher, token: str, follows_registry: bool) -> FastAPI:
+def create_app(batcher: Batcher, token: str, follows_registry: bool, max_work: float) -> FastAPI:
     """Build the app. Given a token, all routes but /health and the documentation require it."""
 
     async def check_token(
@@ -42,7 +41,7 @@ def create_app(batcher: Batcher, token: str, follows_registry: bool) -> FastAPI:
     app = FastAPIOffline(title="lgda", version=version("lgda"), redoc_url=None)
     metrics = Metrics(batcher)
     guards = [Depends(check_token)] if token else []
-    app.include_router(_model_routes(batcher, metrics), dependencies=guards)
+    app.include_router(_model_routes(batcher, metrics, max_work), dependencies=guards)
 
     @app.get("/health", response_model_exclude_none=True)
     async def health() -> messages.Health:
@@ -52,20 +51,21 @@ def create_app(batcher: Batcher, token: str, follows_registry: bool) -> FastAPI:
 
     app.exception_handler(RequestValidationError)(_refuse_malformed)
     app.exception_handler(InputError)(_refuse_input)
+    app.exception_handler(RunError)(_report_fault)
     app.exception_handler(400)(_refuse_input)  # FastAPI's status for a body that is not UTF-8.
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=messages.MAX_BODY_BYTES)
     app.add_middleware(MetricsMiddleware, metrics=metrics, routes=_ROUTES)
     return app
 
 
-def _model_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
+def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRouter:
     router = APIRouter(route_class=BoundedRoute)
-    too_large = f"Over {messages.MAX_TEXTS:,} texts, or {messages.MAX_BODY_BYTES:,} bytes."
+    too_large: dict = {
+        413: {"description": "Too many texts, bytes or seconds of work: see /model."}
+    }
 
     @router.post(
-        "/predict",
-        response_model=messages.OneAnswer | messages.ManyAnswers,
-        responses={413: {"description": too_large}},
+        "/predict", response_model=messages.OneAnswer | messages.ManyAnswers, responses=too_large
     )
     async def predict(question: messages.Question) -> Response:
         """Label one text, or many."""
@@ -90,6 +90,8 @@ def _model_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
             ((answer,),) = await batcher.answer(model, texts, describe)
             one = messages.OneAnswer(**dict(answer), version=model.version)
             return Response(one.model_dump_json(exclude_none=True), media_type=_JSON)
+        if not is_small(texts):
+            await asyncio.to_thread(work.check_texts, model.classifier, texts, max_work)
         # With thousands of labels an answer has megabytes, so each slice is written as it comes.
         slices = await batcher.answer(model, texts, lambda *each: _as_json(describe(*each)))
         frame = messages.ManyAnswers(predictions=[], version=model.version)
@@ -98,13 +100,13 @@ def _model_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
 
     one_at_a_time = asyncio.Lock()  # So that explanations cannot crowd out predictions.
 
-    @router.post("/explain", response_model_exclude_none=True)
+    @router.post("/explain", response_model_exclude_none=True, responses=too_large)
     async def explain(question: messages.ExplainQuestion) -> messages.Evidence:
         """The words that speak for a text's prediction, and against it."""
         model, text = batcher.model, question.text[: messages.MAX_TEXT_CHARACTERS]
-        explain = partial(model.classifier.explain, label=question.label, method=question.method)
+        asked = (model.classifier, text, question.label, question.method)
         async with one_at_a_time:
-            facts = await asyncio.to_thread(explain, text)
+            facts = await asyncio.to_thread(work.explain_within, *asked, max_work)
         return messages.Evidence(**facts, version=model.version)
 
     @router.get("/model")
@@ -120,6 +122,7 @@ def _model_routes(batcher: Batcher, metrics: Metrics) -> APIRouter:
             task=card.task,
             labels=model.classifier.labels,
             training_rows=card.training_rows,
+            max_work_seconds=max_work,
         )
 
     @router.get("/metrics", response_class=Response)
@@ -158,3 +161,7 @@ def _encodable(place: object) -> str:
 async def _refuse_input(request: Request, error: Exception) -> Response:
     detail = str(error) if isinstance(error, InputError) else "The body is not JSON in UTF-8."
     return JSONResponse({"detail": detail}, 422)
+
+
+async def _report_fault(request: Request, error: RunError) -> Response:
+    return JSONResponse({"detail": str(error)}, 503)

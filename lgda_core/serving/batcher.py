@@ -54,7 +54,7 @@ class Batcher:
         describe: Callable[[Answers, Sequence[str]], Result],
     ) -> list[Result]:
         """Score the texts, and give `describe(answers, texts)` for each slice of them."""
-        if _count_that_fit(texts, _CHARACTERS_OF_SMALL) == len(texts):
+        if is_small(texts):
             self._small.put(request := _Request(model, texts, describe))
             return [await asyncio.wrap_future(request.answer)]
         results = []
@@ -72,6 +72,10 @@ class Batcher:
             wanted = [each for each in batch if each.answer.set_running_or_notify_cancel()]
             for _, of_one_model in groupby(wanted, lambda request: request.model):
                 _answer(list(of_one_model))
+
+
+def is_small(texts: Sequence[str]) -> bool:
+    return _count_that_fit(texts, _CHARACTERS_OF_SMALL) == len(texts)
 
 
 def _answer(batch: list[_Request]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import HTTPException, Request, Response
 from fastapi.routing import APIRoute
 
+from lgda_core.errors import noticing_lack_of_memory
 from lgda_core.serving.messages import MAX_TEXTS
 
 # Up to here a body is parsed at once, as that is quicker than handing it to a thread.
@@ -20,7 +21,8 @@ class BoundedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def handle_bounded(request: Request) -> Response:
-            return await handle(_BoundedRequest(request.scope, request.receive))
+            with noticing_lack_of_memory():
+                return await handle(_BoundedRequest(request.scope, request.receive))
 
         return handle_bounded
 

@@ -101,3 +101,4 @@ class ModelFacts(BaseModel):
     training_rows: int
     max_texts: int = MAX_TEXTS
     max_body_bytes: int = MAX_BODY_BYTES
+    max_work_seconds: float

@@ -20,6 +20,9 @@ from lgda_core.text.vocabulary import UNKNOWN, Vocabulary
 
 Weights = Mapping[str, Tensor]
 
+# Multiplications in a second, on one typical core and on a small GPU.
+_OPERATIONS_PER_SECOND = {"cpu": 25e9, "cuda": 1e12}
+
 
 @dataclass(frozen=True)
 class SavedModel:
@@ -73,6 +76,10 @@ class Member:
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> list[list[int]]:
         """Give each text as the ids that the module reads."""
         return [self.saved.vocabulary.encode(text[:MAX_TOKENS_READ]) for text in tokens]
+
+    def seconds_per_id(self) -> float:
+        """Estimate the time to score each id that `encode` gives. The server bounds work by it."""
+        return self.scorer.operations_per_token() / _OPERATIONS_PER_SECOND[self.device.type]
 
     def logits(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
         encoded = EncodedTexts.from_lists(self.encode(texts, tokens), self.device)

@@ -14,7 +14,7 @@ from lgda_core.prediction.ensemble import Ensemble
 from lgda_core.settings.schema import MAX_TOKENS_READ
 
 # Occlusion deletes a longer text in runs of tokens, which share their weight.
-_MOST_DELETIONS = 200
+MOST_DELETIONS = 200
 # No model reads further than this, and a text may have millions of characters.
 _MOST_CHARACTERS = 50_000
 
@@ -66,7 +66,7 @@ def weigh_by_gradients(text: ScoredText, labels: list[int], steps: int) -> np.nd
 def weigh_by_occlusion(text: ScoredText, labels: list[int]) -> np.ndarray:
     """Delete each token in turn. This suits any model, but underrates redundant words."""
     typed, tokens, spans = text.text[:_MOST_CHARACTERS], text.tokens, text.spans
-    runs = np.array_split(np.arange(len(tokens)), min(len(tokens), _MOST_DELETIONS))
+    runs = np.array_split(np.arange(len(tokens)), min(len(tokens), MOST_DELETIONS))
     texts = [f"{typed[: spans[run[0]][0]]} {typed[spans[run[-1]][1] :]}" for run in runs]
     without = [tokens[: run[0]] + tokens[run[-1] + 1 :] for run in runs]
     falls = text.logits - text.model.logits(texts, without)

@@ -6,6 +6,7 @@ from lgda_core.errors import InputError, suggestion
 from lgda_core.labels import canonical_label
 from lgda_core.models.networks.attention_maps import COMBINED
 from lgda_core.prediction.explaining.evidence import (
+    MOST_DELETIONS,
     ScoredText,
     weigh_by_attention,
     weigh_by_gradients,
@@ -41,6 +42,15 @@ def explain(scored: ScoredText, label: str | None = None, method: str = "auto") 
         "labels": by_label,
     }
     return Explanation(facts, scored.given)
+
+
+def count_passes(scored: ScoredText, label: str | None, method: str) -> int:
+    """How many times an explanation scores the text. A gradient costs as much as three scores."""
+    method = _choose_method(scored, method)
+    if method == "occlusion":
+        return min(len(scored.tokens), MOST_DELETIONS)
+    steps = _INTEGRATION_STEPS if method == "integrated" else 1
+    return 1 if method == "attention" else 3 * steps * len(labels_to_explain(scored, label))
 
 
 def labels_to_explain(scored: ScoredText, label: str | None) -> list[int]:

@@ -39,7 +39,7 @@ def registry(first_run, tmp_path_factory):
 @pytest.fixture(scope="module")
 def client(registry):
     command = [*LGDA, "serve", "reviews@champion", "--port", "0", "--workspace", registry]
-    environment = os.environ | {"LGDA_TOKEN": "secret"}
+    environment = os.environ | {"LGDA_TOKEN": "secret", "LGDA_ALLOWED_HOSTS": "ml.example"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as server:
         try:
             url = re.search(r"http://127\.0\.0\.1:\d+", server.stderr.readline())[0]
@@ -120,6 +120,13 @@ def test_all_but_health_and_the_documentation_ask_for_the_token(client):
             routes = ("/model", "/metrics", "/health", "/docs", "/openapi.json")
             assert [stranger.get(each).status_code for each in routes] == [401, 401, 200, 200, 200]
     assert "://" not in client.get("/docs").text
+
+
+def test_other_sites_are_refused_and_a_proxy_with_an_allowed_name_is_not(client):
+    proxied = {"Host": "ml.example", "Origin": "https://ml.example"}
+    asked = [proxied, {"Host": "other.example"}, {"Origin": "https://other.example"}]
+    answers = [client.post("/predict", json={"text": "a"}, headers=each) for each in asked]
+    assert [each.status_code for each in answers] == [200, 403, 403]
 
 
 def test_prometheus_can_read_the_counts(client):
