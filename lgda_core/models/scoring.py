@@ -5,11 +5,12 @@ import torch
 from torch import nn
 
 from lgda_core.models.encoded_texts import EncodedTexts
+from lgda_core.models.layers.recurrent import Bidirectional
 
 # As counted by `bytes_per_text`. Scoring keeps no gradients, and takes about a third of that.
 _BYTES_IN_BATCH = {"cpu": 2**27, "cuda": 2**29}
-# The layers whose weights are all multiplied with each token.
-_DENSE_LAYERS = (nn.Linear, nn.Conv1d, nn.RNNBase, nn.MultiheadAttention)
+# The layers whose weights all meet each token, with a weight's cost. Recurrence runs at half speed.
+_COST_OF_WEIGHT = {nn.Linear: 1, nn.Conv1d: 1, nn.GRU: 2, nn.LSTM: 2, Bidirectional: 2}
 _TYPICAL_TOKENS = 400
 
 
@@ -26,8 +27,11 @@ class Scorer(nn.Module):
 
     def operations_per_token(self) -> int:
         """Roughly the work of scoring one token. Filling a byte of memory counts as two."""
-        layers = [layer for layer in self.modules() if isinstance(layer, _DENSE_LAYERS)]
-        weights = sum(each.numel() for layer in layers for each in layer.parameters(recurse=False))
+        weights = sum(
+            _COST_OF_WEIGHT.get(type(layer), 0) * each.numel()
+            for layer in self.modules()
+            for each in layer.parameters(recurse=False)
+        )
         return weights + 2 * self.bytes_per_text(_TYPICAL_TOKENS) // _TYPICAL_TOKENS
 
     @torch.inference_mode()

@@ -4,6 +4,7 @@ import pytest
 from starlette.testclient import TestClient
 from torch import nn
 
+from lgda_core.models.layers.recurrent import Bidirectional
 from lgda_core.models.scoring import Scorer
 from lgda_core.serving.app import create_app
 from lgda_core.serving.batcher import Batcher, ServedModel
@@ -41,7 +42,9 @@ def test_work_counts_the_weights_that_each_token_meets_and_not_the_word_vectors(
     scorer = Scorer()
     scorer.bytes_per_text = lambda tokens: 0
     scorer.layers = nn.Sequential(nn.Embedding(1_000, 8), nn.Linear(8, 4), nn.GRU(4, 2, bias=False))
-    assert scorer.operations_per_token() == (8 * 4 + 4) + 3 * (4 * 2 + 2 * 2)
+    assert scorer.operations_per_token() == (8 * 4 + 4) + 2 * 3 * (4 * 2 + 2 * 2)
+    scorer.layers = Bidirectional(cell="gru", input_dim=4, hidden_dim=2)
+    assert scorer.operations_per_token() == 2 * 2 * 3 * (4 * 2 + 2 * 2 + 2 * 2)
 
 
 @pytest.mark.parametrize("route", ["/predict", "/explain"])
