@@ -82,7 +82,7 @@ def audit_flow(
         check_audit_size(dataset.report["rows"]["usable"])
         text_columns = dataset.report["text_columns"]
         check_audit_output(Inputs(request.source, request.reading, text_columns), Path(out))
-        reading = ReadSettings(encoding=request.reading.encoding)
+        reading = ReadSettings(encoding=request.reading.encoding, redact=request.reading.redact)
         if pool:
             check_audit_output(Inputs(pool, reading, text_columns), to_label)
         tokens = tokenize(run, plan, dataset)

@@ -7,6 +7,7 @@ from prefect import get_run_logger
 
 from lgda.flows.parameters import lgda_flow
 from lgda.tasks.registry.challenger import open_challenger
+from lgda.tasks.registry.inheritance import inheriting
 from lgda.tasks.runtime.liveness import alive, close_dead_runs
 from lgda.tasks.runtime.pools import local_device
 from lgda.tasks.runtime.retries import with_retries
@@ -34,6 +35,7 @@ def retrain_flow(
     experiment: str | None = None,
     workspace: str | None = None,
     time_limit: str | float | None = None,
+    inherit: bool = True,
 ) -> dict[str, Any]:
     """Train, register the model, and make it the champion if it clearly beats the present one.
 
@@ -43,6 +45,7 @@ def retrain_flow(
         warm_start: Start the network from the champion's weights.
         retries: How often to try again after a transient fault, such as a file being written.
         experiment: MLflow's experiment; by default the model's name.
+        inherit: Take the champion's `read.*` settings, except those in `settings`.
     """
     check_name(name)
     opened = Workspace(workspace)
@@ -51,16 +54,18 @@ def retrain_flow(
         with ExitStack() as stack:
             # MLflow's run opens first, so that it also records a file that cannot be read.
             live = stack.enter_context(LiveRun(opened, experiment or name))
-            request = check_request(data, recipe, settings, device, time_limit=time_limit)
+            heir = stack.enter_context(inheriting(name, workspace, data, settings, inherit))
+            request = check_request(data, recipe, heir.settings, device, time_limit=time_limit)
+            reading, inherited = heir.announce(request), {"inherited": heir.inherited}
             run = stack.enter_context(Run(request, opened, live.experiment, live))
             dataset = read(run)
             plan = run.plan(dataset)
             tokens = tokenize(run, plan, dataset)
             splits = filter(run, plan, dataset, tokens)
             plan.adjust_to_splits(dataset, splits)
-            with open_challenger(name, opened, run.so_far(plan)) as challenger:
+            with open_challenger(name, opened, run.so_far(plan), reading) as challenger:
                 if min_new_rows and (waiting := challenger.wait_for_rows(min_new_rows)):
-                    return run.so_far(plan).facts("") | waiting
+                    return run.so_far(plan).facts("") | inherited | waiting
                 start = challenger.fetch_warm_start() if warm_start else None
                 words = embed(run, plan, splits, start)
                 descriptions = describe(run, plan, dataset, splits, words)
@@ -69,7 +74,8 @@ def retrain_flow(
                 evaluation = evaluate(run, dataset, splits, model) if dataset.is_labelled else None
                 report(run, plan, model, evaluation)
                 finished = run.so_far(plan)
-                return finished.facts("") | challenger.submit(finished, live, local_device(device))
+                outcome = challenger.submit(finished, inputs, live, local_device(device))
+                return finished.facts("") | inherited | outcome
 
     with counting_time(), alive(opened):
         facts = with_retries(attempt, retries)

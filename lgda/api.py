@@ -6,7 +6,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -89,6 +89,7 @@ def retrain(
     name: str,
     min_new_rows: int = 0,
     warm_start: bool = False,
+    inherit: bool = True,
     time_limit: str | float | None = None,
     **options: Unpack[Options],
 ) -> dict[str, Any]:
@@ -96,11 +97,14 @@ def retrain(
     from lgda.tasks.stages.request import check_name
 
     check_name(name)
-    with _prepare_flow(data, flow_arguments(options), time_limit) as arguments:
+    given = flow_arguments(options)
+    with _prepare_flow(data, given, time_limit, heir_of=name if inherit else None) as arguments:
         from lgda.flows.retrain import retrain_flow
 
         own: Any = {"name": name, "min_new_rows": min_new_rows, "warm_start": warm_start}
-        return Result(retrain_flow(**arguments | own, retries=0, time_limit=time_limit))
+        return Result(
+            retrain_flow(**arguments | own, inherit=inherit, retries=0, time_limit=time_limit)
+        )
 
 
 def audit(
@@ -222,8 +226,12 @@ def _prepare_flow(
     time_limit: str | float | None = None,
     until: Any = "evaluate",
     redo: Sequence[str] = (),
+    heir_of: str | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Check the request, start Prefect and MLflow, and yield the flow's complete arguments."""
+    """Check the request, start Prefect and MLflow, and yield the flow's complete arguments.
+
+    `heir_of` names the registered model whose champion's settings the flow will inherit.
+    """
     quieten_libraries()
     bypass_proxy_for_loopback()
     with counting_time(), tempfile.TemporaryDirectory() as temporary:
@@ -237,10 +245,17 @@ def _prepare_flow(
                 file = Path(temporary, f"{name.removeprefix('read.')}.parquet")
                 given["settings"][name] = _as_path(_as_frame(value, name), file)
         # The flow checks this again, but a mistake should not wait for Prefect to start.
-        asked = (given["recipe"], given["settings"], given["device"], until, redo)
-        request = check_request(path, *asked, time_limit)
-        request.deadline.require(costs.STARTING_SERVERS + costs.of_quickest_run(request.source))
-        check_first_rows(request)
+        with ExitStack() as stack:
+            settings = given["settings"]
+            if heir_of:
+                from lgda.tasks.registry.inheritance import inheriting
+
+                heir = inheriting(heir_of, given["workspace"], path, settings)
+                settings = stack.enter_context(heir).settings
+            asked = (given["recipe"], settings, given["device"], until, redo)
+            request = check_request(path, *asked, time_limit)
+            request.deadline.require(costs.STARTING_SERVERS + costs.of_quickest_run(request.source))
+            check_first_rows(request)
 
         from lgda.tasks.runtime.prefect_server import prefect_for_run
         from lgda.tasks.runtime.workspace import Workspace

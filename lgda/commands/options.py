@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from lgda.options import Flag, Options, ReadingOptions, TrainingOptions, flags_of
+from lgda_core.settings.schema import ReadSettings
 
 Decorator = Callable[[Any], Any]
 
@@ -62,7 +63,9 @@ def options_for_reading(*names: str) -> Decorator:
     """The command gets those of the flags that were given as one dictionary, `reading`."""
 
     def collect(context: click.Context, option: click.Parameter, value: object) -> None:
-        context.params.setdefault("reading", {}).update({option.name: value} if value else {})
+        # An empty value is a choice too: it drops the one that a retraining would inherit.
+        is_given = value or value == "" == getattr(ReadSettings, str(option.name))
+        context.params.setdefault("reading", {}).update({option.name: value} if is_given else {})
 
     extra = {"callback": collect, "expose_value": False}
     return combine(*(_option(name, _READING_FLAGS[name], **extra) for name in names))

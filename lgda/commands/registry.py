@@ -19,7 +19,8 @@ def versions(name: str, workspace: str | None, as_json: bool) -> None:
         listed = list_versions(registered)
     lines = []
     for each in listed:
-        marks = [each["decision"], each["by_hand"], "CHAMPION" if each["champion"] else None]
+        marks = [each["decision"], each["cut_short"] and "cut short", each["by_hand"]]
+        marks.append("CHAMPION" if each["champion"] else None)
         lines.append(f"{each['version']:<4}{each['created']}  {', '.join(filter(None, marks))}")
         if each["reason"]:
             lines.append(printable(f"    {each['reason']}"))

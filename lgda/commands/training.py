@@ -29,6 +29,11 @@ _retraining_options = combine(
         help="Train only once N rows are new or relabelled since the last version.",
     ),
     click.option("--warm-start", is_flag=True, help="Start from the champion's weights."),
+    click.option(
+        "--inherit/--no-inherit",
+        default=True,
+        help="Read DATA with the champion's settings, except those given anew.  [default: inherit]",
+    ),
     training_options,
     _time_limit_option,
 )
@@ -76,16 +81,22 @@ def schedule(data: str, cron: str, timezone: str | None, prefect_port: int, **fl
     A tick that comes while a run is under way is skipped.
     """
     from lgda.flows.retrain import retrain_flow
+    from lgda.tasks.registry.inheritance import inheriting
     from lgda.tasks.runtime.scheduling import check_timing, run_schedule
     from lgda.tasks.runtime.workspace import Workspace
     from lgda.tasks.stages.request import check_name, check_request
 
-    given = {name: flags.pop(name) for name in ("name", "min_new_rows", "warm_start", "time_limit")}
+    own = ("name", "min_new_rows", "warm_start", "inherit", "time_limit")
+    given = {name: flags.pop(name) for name in own}
     given |= flow_arguments(api_keywords(flags))
     check_name(given["name"])
     timing = check_timing(cron, timezone)
-    asked = (given["recipe"], given["settings"], given["device"])
-    check_request(data, *asked, time_limit=given["time_limit"])
+    # Each tick inherits anew, from the champion of that moment.
+    with inheriting(
+        given["name"], given["workspace"], data, given["settings"], given["inherit"]
+    ) as heir:
+        asked = (given["recipe"], heir.settings, given["device"])
+        heir.announce(check_request(data, *asked, time_limit=given["time_limit"]))
 
     opened = Workspace(given["workspace"])
     given["workspace"] = str(opened.root)

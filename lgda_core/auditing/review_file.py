@@ -16,6 +16,7 @@ from lgda_core.dataset.corrections import read_corrections
 from lgda_core.dataset.labels.cells import is_unanswered, label_cell
 from lgda_core.dataset.labels.parsing import separator_of
 from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.report import select_usable_rows
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan
 from lgda_core.dataset.source import unchanged
@@ -110,26 +111,27 @@ class _Input:
     profile: TableProfile
 
     @classmethod
-    def read(cls, inputs: Inputs, model: Classifier) -> "_Input":
+    def read(cls, inputs: Inputs, redact: PageRedactor) -> "_Input":
         profile = inputs.profile()
         batches = list(inputs.batches(profile.schema))
         pieces = [pa.record_batch(batch.columns, schema=profile.schema) for batch in batches]
         table = pa.Table.from_batches(pieces, profile.schema)
         own = [name for name in table.column_names if name not in audit_columns.AUDIT_COLUMNS]
-        texts = [model.redact(text) for batch in batches for text in batch.texts]
+        texts = [redact(text) for batch in batches for text in batch.texts]
         return cls(table.select(own), texts, profile)
 
 
 class ReviewFile:
     def __init__(self, source: Path, settings: ReadSettings, model: Classifier) -> None:
         self._model, self._settings = model, settings
+        self._redact = PageRedactor(model.card.redact, settings.redact)
         self._scan = scan = Scan(source, settings)
         with unchanged(source):
             deque(scan.read_texts(), maxlen=0)
             assert scan.columns
             self._columns = scan.columns
             inputs = Inputs(source, settings, scan.columns.text, scan.is_labelled_by_name)
-            self._input = _Input.read(inputs, model)
+            self._input = _Input.read(inputs, self._redact)
         self._positions = np.asarray(scan.positions).astype(int)
         # The position of each usable row among all the rows of the input.
         self.usable = self._positions[select_usable_rows(scan).rows]
@@ -171,7 +173,7 @@ class ReviewFile:
         """Write another file's rows, those most worth labelling first, and give the first few."""
         reading = ReadSettings(encoding=self._settings.encoding)
         with unchanged(source):
-            given = _Input.read(Inputs(source, reading, self._columns.text), self._model)
+            given = _Input.read(Inputs(source, reading, self._columns.text), self._redact)
         ranked = self._rank_unlabelled(given.texts, np.arange(len(given.texts)))
         self._save(out, given.table, ranked, given.profile)
         return _examples(ranked, given.texts)

@@ -1,5 +1,6 @@
 """Reads a file of corrected labels, and matches it to the data's rows by id or by text."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from lgda_core.dataset.columns import (
     find_column,
     match_label_columns,
 )
-from lgda_core.dataset.labels.cells import LabelCell, label_cell
+from lgda_core.dataset.labels.cells import Chosen, LabelCell, Separated, label_cell
 from lgda_core.dataset.labels.tags import read_list_literals
 from lgda_core.dataset.source import list_source
 from lgda_core.dataset.splits import text_digest
@@ -26,6 +27,8 @@ from lgda_core.settings.schema import ReadSettings
 
 # A row's id and text, as digests. A missing one is 0.
 RowKey = tuple[int, int]
+STORED_ENDING = ".lgda-corrections"
+_CELL_TYPES = {kind.__name__: kind for kind in (str, tuple, Chosen, Separated)}
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,23 @@ def locate_corrections(file: str) -> Path:
 
 def read_corrections(settings: ReadSettings, data_columns: Columns) -> list[Correction]:
     """Read the corrections. In an audit's file only edited rows count: others may be stale."""
-    (file,) = list_source(locate_corrections(settings.corrections)).files
+    path = locate_corrections(settings.corrections)
+    if path.suffix == STORED_ENDING:
+        return list(_stored_corrections(path))
+    (file,) = list_source(path).files
     known = [*data_columns.text, *data_columns.label, settings.id or "id"]
     with open_table(file, ReadSettings(), known) as table:
         return list(_corrections(table, settings, data_columns))
+
+
+def store_corrections(corrections: Sequence[Correction]) -> str:
+    """Give a form that holds no text or id. It is read from a file with STORED_ENDING."""
+    return json.dumps([(it.key, type(it.label).__name__, it.label, it.was) for it in corrections])
+
+
+def _stored_corrections(path: Path) -> Iterator[Correction]:
+    for number, (key, kind, label, was) in enumerate(json.loads(path.read_bytes()), 1):
+        yield Correction(f"entry {number}", tuple(key), _CELL_TYPES[kind](label), was, [])
 
 
 def _corrections(

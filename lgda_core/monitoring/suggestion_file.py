@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from lgda_core.dataset.names import NameMatch, label_match
 from lgda_core.dataset.predictions import Inputs, check_output
+from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.suggested_rows import LABEL, SUGGESTION, TAG_SEPARATOR
@@ -76,7 +77,9 @@ def write_suggestions(
             "This model did not note its training rows, so some may be among these. Train it "
             "again to have them left out."
         )
-    return {"out": str(out), "rows": len(picks), "candidates": len(texts), "warnings": warnings}
+    facts = {"out": str(out), "rows": len(picks), "candidates": len(texts), "warnings": warnings}
+    PageRedactor(model.card.redact, "none").report(facts, inputs.texts())
+    return facts
 
 
 def _candidates(

@@ -35,6 +35,11 @@ class AlignedModel:
         by_digest = dict(zip(map(text_digest, table["text"]), answers, strict=True))
         return replace(self, answers=by_digest)
 
+    def with_digests(self, changes: pl.DataFrame) -> Self:
+        """Know the answers by the digests that their texts have under another redaction."""
+        moved = {now: self.answers[old] for old, now in changes.iter_rows() if old in self.answers}
+        return replace(self, answers={**moved, **self.answers})
+
     def can_answer(self, digests: pl.Series) -> pl.Series:
         """Tell for which texts it has an answer that was given without training on them."""
         held_out = list(self.answers) if self.is_out_of_fold else []

@@ -2,9 +2,9 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -19,12 +19,22 @@ RECORD_FORMAT = 1
 
 
 @dataclass(frozen=True)
+class Reading:
+    """How a model's data was read, for a retraining to inherit."""
+
+    given: dict[str, Any] = field(default_factory=dict)  # The `read.*` settings that were chosen.
+    copies: dict[str, Any] = field(default_factory=dict)  # By setting: what its file held.
+    corrected: int = 0  # How many rows the corrections changed, if there is no copy of them.
+
+
+@dataclass(frozen=True)
 class DataRecord:
     # For each usable row, in order: its text's digest, its labels, and whether the model has
     # `seen` it, in training or validation. Rows from a warm start follow, with no labels.
     # `trained` leaves the validation rows out. Older records lack it.
     rows: pl.DataFrame
     label_map: dict[str, str]
+    reading: Reading = field(default_factory=Reading)  # Only a retraining notes it.
 
     @classmethod
     def of(cls, dataset: Dataset, splits: Splits, label_map: dict[str, str]) -> Self:
@@ -41,10 +51,11 @@ class DataRecord:
         about = json.loads(pl.read_parquet_metadata(path)["lgda"])
         if about["format"] > RECORD_FORMAT:
             raise InputError("The registered model is from a newer lgda. Upgrade this one.")
-        return cls(pl.read_parquet(path), about["label_map"])
+        return cls(pl.read_parquet(path), about["label_map"], Reading(**about.get("reading", {})))
 
     def save(self, path: Path) -> None:
         about = {"format": RECORD_FORMAT, "label_map": self.label_map}
+        about["reading"] = asdict(self.reading)
         self.rows.write_parquet(path, metadata={"lgda": json.dumps(about)})
 
     def inheriting(self, ancestor: "DataRecord") -> Self:
@@ -53,6 +64,14 @@ class DataRecord:
         own = self.rows.with_columns(seen=pl.col("seen") | ancestor.has_seen(self.rows["digest"]))
         gone = seen_before.join(own, on="digest", how="anti")
         return replace(self, rows=pl.concat([own, gone], how="diagonal"))
+
+    def with_digests(self, changes: pl.DataFrame) -> Self:
+        """Put each text's digest `now` in the place of its `digest` under another redaction."""
+        first = changes.unique("digest", keep="first")
+        rows = self.rows.with_columns(pl.col("digest").replace(first["digest"], first["now"]))
+        # One redacted text may stand for several, and the model has then seen them all.
+        seen = changes.filter(self.has_seen(changes["digest"])).select(digest="now", seen=True)
+        return replace(self, rows=rows).inheriting(replace(self, rows=seen))
 
     @property
     def labelled(self) -> pl.DataFrame:

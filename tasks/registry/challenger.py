@@ -3,11 +3,13 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from uuid import UUID
 
 import numpy as np
+import polars as pl
 from mlflow.entities.model_registry import ModelVersion
 
 from lgda.tasks.cache.keys import settings_digest
@@ -23,8 +25,12 @@ from lgda.tasks.tracking.verdicts import announce_verdict
 from lgda_core.artifacts import Dataset, Evaluation, Splits, TrainedModel
 from lgda_core.console import say
 from lgda_core.digests import value_digest
+from lgda_core.errors import InputError
 from lgda_core.labels import count_labels
 from lgda_core.parquet import read_texts
+from lgda_core.promotion.record import DataRecord, Reading
+from lgda_core.promotion.rereading import find_digest_changes, find_in_whole_groups
+from lgda_core.training.data import TrainingData
 
 if TYPE_CHECKING:
     from lgda_core.monitoring.drift import Drift
@@ -38,25 +44,40 @@ _NO_RECORD = (
     "The record of the champion's training rows is gone, perhaps with its run, so no test would "
     "be fair. Promote by hand."
 )
+_NO_GROUPS = (
+    "The champion kept the rows of each {!r} in one split, and the data no longer has that "
+    "column, so no test would be fair. Promote by hand."
+)
 
 
 @contextmanager
-def open_challenger(name: str, workspace: Workspace, run: FinishedRun) -> Iterator["Challenger"]:
+def open_challenger(
+    name: str, workspace: Workspace, run: FinishedRun, reading: Reading
+) -> Iterator["Challenger"]:
     """`run` has come as far as the filter stage."""
     with mlflow_client(workspace) as client, tempfile.TemporaryDirectory() as scratch:
-        yield Challenger(Registered(client, name, workspace), workspace, run, Path(scratch))
+        registered = Registered(client, name, workspace)
+        yield Challenger(registered, workspace, run, reading, Path(scratch))
 
 
 class Challenger:
     def __init__(
-        self, registered: Registered, workspace: Workspace, run: FinishedRun, scratch: Path
+        self,
+        registered: Registered,
+        workspace: Workspace,
+        run: FinishedRun,
+        reading: Reading,
+        scratch: Path,
     ) -> None:
         self._registered = registered
         self._workspace = workspace
         self._scratch = scratch
         self._data, self._splits = run.get(Dataset), run.get(Splits)
-        self._record = record_of(run)
-        self._settings = run.plan.settings
+        self._record = replace(record_of(run), reading=reading)
+        self._source, self._settings = run.source, run.plan.settings
+        self._digest_changes = None
+        if self._data.report.keys() & {"redacted", "personal_data"} and registered.versions():
+            self._digest_changes = find_digest_changes(run.source, self._settings.read)
         self._has_chosen_epochs = run.plan.requested.train.epochs != "auto"
         self._drift: Drift | None = None
         # A few more rows can adjust a setting, which must not end the wait for rows.
@@ -72,7 +93,7 @@ class Challenger:
         last = self._latest(_SETTINGS)
         if not last or last.tags[_REQUEST] == self._tags[_REQUEST]:
             return None
-        earlier = self._registered.record_of(last)
+        earlier = self._record_of(last)
         new = self._record.count_new_rows(earlier) if earlier else wanted
         if new >= wanted:
             return None
@@ -90,7 +111,7 @@ class Challenger:
         same = self._latest(_REQUEST)
         which = same.tags.get(_STARTED_FROM) if same else CHAMPION
         version = self._registered.find(which) if which else None
-        if not version or not (record := self._registered.record_of(version)):
+        if not version or not (record := self._record_of(version)):
             return None
         folder = self._registered.download(version, self._new_folder())
         labels = count_labels(self._data.labelling(self._splits.rows("train")))
@@ -103,7 +124,9 @@ class Challenger:
             return WarmStart(folder, np.arange(len(self._splits.rows("train"))))
         return WarmStart(folder, self._record.rows_to_learn(record))
 
-    def submit(self, run: FinishedRun, live: LiveRun, device: str) -> dict[str, object]:
+    def submit(
+        self, run: FinishedRun, inputs: TrainingData, live: LiveRun, device: str
+    ) -> dict[str, object]:
         """Register the finished run's model, unless it is there, and promote it if it wins."""
         model = run.get(TrainedModel)
         self._tags[_SUBJECT] = value_digest([self._tags[_REQUEST], model.name])
@@ -113,16 +136,20 @@ class Challenger:
                 return self._outcome(same, False, reason, {})
             run_id = live.log(run, self._record)
             version = versions.register(self._registered, self._workspace, run_id, self._tags)
-            decision = self._decide(run, device)
-            versions.record_decision(self._registered, version, *decision)
-            outcome = self._outcome(version, *decision)
+            promoted, reason, evidence = self._decide(run, inputs, device)
+            if cut_short := model.report.get("cut_short"):
+                reason, evidence = f"{reason} {cut_short}", evidence | {"cut_short": cut_short}
+            versions.record_decision(self._registered, version, promoted, reason, evidence)
+            outcome = self._outcome(version, promoted, reason, evidence)
         if self._drift:
             log_drift(self._registered.client, run_id, self._drift)
             outcome["drift"] = self._drift
         wait_until_recorded(UUID(announce_verdict(outcome)))
         return outcome
 
-    def _decide(self, run: FinishedRun, device: str) -> tuple[bool, str, dict[str, object]]:
+    def _decide(
+        self, run: FinishedRun, inputs: TrainingData, device: str
+    ) -> tuple[bool, str, dict[str, object]]:
         from lgda_core.monitoring.drift import drift_of_new_rows  # torch is slow to import.
         from lgda_core.prediction.classifier import Classifier
         from lgda_core.promotion.aligned_model import AlignedModel
@@ -131,29 +158,60 @@ class Challenger:
         if not (evaluation := run.find(Evaluation)):
             return False, "It is unmeasured: no row has a label.", {"rows": 0}
         challenger = AlignedModel(Classifier(run.get(TrainedModel).model, device), self._record)
-        test_rows = self._splits.rows("test")
+        test_rows, folds = self._splits.rows("test"), None
         if evaluation.report["measured_on"] == _BY_FOLDS:
             challenger = challenger.with_out_of_fold(evaluation.predictions)
-            test_rows = self._splits.rows("train")
+            test_rows, folds = self._splits.rows("train"), inputs.folds
         else:
             challenger = challenger.with_answers(evaluation.predictions)
         test = PromotionTest(challenger, test_rows, self._read_texts, self._settings.train.optimize)
         champion = self._registered.find(CHAMPION)
         if champion is None:
             verdict = test.against_guessing()
-        elif record := self._registered.record_of(champion):
+        elif record := self._record_of(champion):
+            group = record.reading.given.get("read.group", "")
+            try:
+                fair_rows = self._in_whole_groups(group, test_rows, folds)
+            except InputError:
+                return False, _NO_GROUPS.format(group), {"rows": 0}
             classifier = Classifier(self._registered.download(champion, self._new_folder()), device)
             defender = AlignedModel(classifier, record).aligned_to(self._record)
             if predictions := self._out_of_fold_answers(champion):
                 defender = defender.with_out_of_fold(predictions)
-            verdict = test.against_champion(defender)
+            if self._digest_changes is not None:
+                defender = defender.with_digests(self._digest_changes)
+            verdict = replace(test, test_rows=fair_rows).against_champion(defender)
+            if left_out := len(test_rows) - len(fair_rows):
+                remark = (
+                    f"{left_out:,} rows were left out: it trained on others of their {group!r}, "
+                    "which the champion's grouping would have kept from it."
+                )
+                verdict = verdict._replace(reason=f"{verdict.reason} {remark}")
             self._drift = drift_of_new_rows(self._record, defender, self._read_texts)
         else:
             return False, _NO_RECORD, {}
         against = champion and number_of(champion)
         if against != self._champion():  # As when someone promoted by hand meanwhile.
-            return self._decide(run, device)
+            return self._decide(run, inputs, device)
         return verdict.promoted, verdict.reason, {**verdict.evidence, "against": against}
+
+    def _in_whole_groups(
+        self, group: str, test_rows: np.ndarray, folds: np.ndarray | None
+    ) -> np.ndarray:
+        """Keep the rows that were answered by a fit which saw no row of their `group`."""
+        if group in ("", self._settings.read.group):
+            return test_rows
+        rows = self._record.rows
+        parts = np.where(rows["seen"], -1, np.nan)
+        parts[test_rows] = 0 if folds is None else folds
+        placed = rows.select("digest", part=pl.Series(parts)).drop_nans()
+        fair = find_in_whole_groups(self._source, replace(self._settings.read, group=group), placed)
+        return test_rows[np.isin(rows["digest"].gather(test_rows), fair)]
+
+    def _record_of(self, version: ModelVersion) -> DataRecord | None:
+        """With the digests that its texts have in our data, however each was redacted."""
+        record, changes = self._registered.record_of(version), self._digest_changes
+        return record.with_digests(changes) if record and changes is not None else record
 
     def _latest(self, tag: str) -> ModelVersion | None:
         """The newest decided version that shares this tag with us."""

@@ -1,9 +1,11 @@
 """Reading MLflow's registry. The code logged beside a model is never run."""
 
+import json
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from mlflow import MlflowClient
@@ -19,7 +21,8 @@ from lgda.tasks.runtime.mlflow_store import (
 )
 from lgda.tasks.runtime.workspace import Workspace, workspace_path
 from lgda_core.errors import InputError
-from lgda_core.promotion.record import RECORD, DataRecord
+from lgda_core.promotion.record import RECORD, DataRecord, Reading
+from lgda_core.settings.choices import DEFAULTS
 
 CHAMPION = "champion"
 _NOT_FOUND = ("RESOURCE_DOES_NOT_EXIST", "INVALID_PARAMETER_VALUE")
@@ -62,14 +65,43 @@ class Registered:
 
     def record_of(self, version: ModelVersion) -> DataRecord | None:
         """Fetch the record of the rows behind a version. Older ones have it only in their run."""
+        with tempfile.TemporaryDirectory() as scratch:
+            if not (file := self._find_file(version, RECORD, Path(scratch))):
+                return None
+            record = DataRecord.load(file)
+            if record.reading.copies:
+                return record
+            report = self._find_file(version, "data.json", Path(scratch))
+            data = json.loads(report.read_bytes()) if report else {}
+        copies = {"read.label_map": record.label_map}
+        copies |= {"read.label_list": data["listed"]} if "listed" in data else {}
+        given = self._logged_choices(
+            version, data.get("text_columns", []) + data.get("label_columns", [])
+        )
+        return replace(record, reading=Reading(given, copies, data.get("corrected", 0)))
+
+    def _logged_choices(self, version: ModelVersion, columns: list[str]) -> dict[str, object]:
+        """Releases logged every setting as text, and joined several columns with a plus sign."""
+        parameters = {}
+        if run := find_run(self.client, version.run_id):
+            parameters = run.data.params
+        elif model_id := re.search(r"m-[0-9a-f]{32}", self._location(version)):
+            parameters = self.client.get_logged_model(model_id[0]).params
+        given: dict[str, object] = {}
+        for name, value in sorted(parameters.items()):
+            if name.startswith("read.") and value not in ("", DEFAULTS[name]):
+                several = [value] if value in columns else value.split("+")
+                given[name] = several if isinstance(DEFAULTS[name], tuple) else value
+        return given
+
+    def _find_file(self, version: ModelVersion, name: str, destination: Path) -> Path | None:
         places = [self._location(version)]
         if run := find_run(self.client, version.run_id):
             places.append(present_location(self.client, self._workspace, run.info.artifact_uri))
         for place in places:
             files = list_artifacts(place, tracking_uri=self.client.tracking_uri)
-            if RECORD in [Path(file.path).name for file in files]:
-                with tempfile.TemporaryDirectory() as scratch:
-                    return DataRecord.load(self._fetch(f"{place}/{RECORD}", Path(scratch)))
+            if name in [Path(file.path).name for file in files]:
+                return self._fetch(f"{place}/{name}", destination)
         return None
 
     def _location(self, version: ModelVersion) -> str:
@@ -85,12 +117,16 @@ def number_of(version: ModelVersion) -> int:
     return int(version.version)
 
 
+def has_registry(workspace: str | Path | None) -> bool:
+    return bool(users_tracking_uri()) or (workspace_path(workspace) / "mlflow.db").exists()
+
+
 @contextmanager
 def open_registered(
     name: str, workspace: str | Path | None, *, to_read: bool = False
 ) -> Iterator[Registered]:
     """Open an existing registry. Unlike a run, this creates no workspace or database."""
-    if not users_tracking_uri() and not (workspace_path(workspace) / "mlflow.db").exists():
+    if not has_registry(workspace):
         raise InputError(
             f"There is no registered model {name}: {workspace_path(workspace)} holds no registry. "
             "Name the workspace with --workspace."

@@ -115,6 +115,7 @@ def list_versions(registered: Registered) -> list[dict[str, Any]]:
             "decision": version.tags.get(DECISION),
             "reason": version.tags.get(REASON),
             "evidence": json.loads(version.tags.get(EVIDENCE, "{}")),
+            "cut_short": json.loads(version.tags.get(EVIDENCE, "{}")).get("cut_short"),
             "by_hand": version.tags.get(_BY_HAND),
         }
         for version in versions

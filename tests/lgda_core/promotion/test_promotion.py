@@ -15,7 +15,9 @@ from lgda_core.prediction.classifier import Classifier
 from lgda_core.promotion import record
 from lgda_core.promotion.aligned_model import AlignedModel
 from lgda_core.promotion.record import DataRecord
+from lgda_core.promotion.rereading import find_digest_changes
 from lgda_core.promotion.verdict import CONFIDENCE, PromotionTest, paired_bootstrap
+from lgda_core.settings.schema import ReadSettings
 from tests.corpus import MARKS, planted_rows, tagged_rows
 from tests.training_data import train_in
 
@@ -150,6 +152,26 @@ def test_a_map_that_both_had_is_not_applied_twice():
 def test_new_and_relabelled_rows_are_counted():
     later = relabelled(ROWS[:5], lambda _: "other") + ROWS[5:] + MORE[:7]
     assert record_of(later).count_new_rows(record_of(ROWS)) == 12
+
+
+@pytest.mark.parametrize(
+    ("before", "now"), [((), ("all",)), (("all",), ()), (("email",), ("all",))]
+)
+def test_a_text_is_known_however_each_model_redacted_it(files, before, now):
+    data = "text,label\nAsk a@b.org,x\nAsk c@d.org,x\nPay 4111 1111 1111 1111 e@f.org,y\nNew,y\n"
+    path = files.save(data)
+
+    def record_with(redact):
+        texts = files.read(path, redact=redact).texts
+        return record_of([{"text": text, "label": "x", "split": "train"} for text in texts])
+
+    earlier, later = record_with(before), record_with(now)
+    earlier = DataRecord(earlier.rows.head(3), {})
+    assert not earlier.has_seen(later.rows["digest"])[2]
+    earlier = earlier.with_digests(find_digest_changes(path, ReadSettings(redact=now)))
+    assert earlier.has_seen(later.rows["digest"]).to_list() == [True, True, True, False]
+    assert len(earlier.labelled) == 3
+    assert not now or later.count_new_rows(earlier) == 1
 
 
 def test_a_warm_start_has_seen_what_its_ancestor_saw(tmp_path, monkeypatch):
