@@ -73,7 +73,7 @@ def test_its_audit_comes_out_the_same(then, prefect_url):
 def test_its_champion_loads_and_is_challenged_by_a_retraining(then, prefect_url):
     assert lgda.load("reviews@champion").predict(TEXTS) == then["auto"]["predictions"]
     facts = lgda.retrain(**without_sentence_encoder(then["auto"]["arguments"]), name="reviews")
-    assert (facts["champion"], facts["evidence"]["against"]) == (1, 1)
+    assert (facts["champion"], facts["evidence"]["against"], facts["inherited"]) == (1, 1, {})
     assert facts["evidence"]["champion"] == then["auto"]["metrics"]["macro_f1"]
 
 
