@@ -117,7 +117,8 @@ def test_a_released_champion_passes_its_settings_on_even_without_its_files(relea
     for name in ("map.csv", "labels.txt", "corrections.csv"):
         Path("release", name).unlink()
     assert with_files["champion"] == 1
-    assert released("grouped")["reason"].endswith("unchanged since version 2.")
+    unchanged = f"unchanged since version {with_files['version']}."
+    assert released("grouped")["reason"].endswith(unchanged)
 
     data = Path("release/customers.csv")
     data.write_text(data.read_text().replace(",1,c0", ",5,c0"))
