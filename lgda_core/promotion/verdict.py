@@ -48,6 +48,8 @@ class PromotionTest:
     test_rows: np.ndarray  # As numbered in the challenger's record.
     read_texts: ReadTexts
     objective: str
+    # For each row of the record. Rows with equal values, such as near-copies, are resampled as one.
+    groups: np.ndarray
 
     def against_guessing(self) -> Verdict:
         (ours,) = self._outcomes(self.test_rows, self.challenger)
@@ -104,7 +106,8 @@ class PromotionTest:
         labels, texts = self._labels(*models), self.read_texts(rows)
         truth = one_hot(self.challenger.record.rows["labels"].gather(rows).to_list(), labels)
         task, ratings = self.challenger.classifier.task, as_ratings(labels)
-        return [Outcomes(task, truth, *each.predict(texts, labels), ratings) for each in models]
+        answers = (model.predict(texts, labels) for model in models)
+        return [Outcomes(task, truth, *each, ratings, self.groups[rows]) for each in answers]
 
 
 def passes_permutation_test(outcomes: Outcomes, objective: str) -> bool:

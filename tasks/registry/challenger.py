@@ -164,7 +164,8 @@ class Challenger:
             test_rows, folds = self._splits.rows("train"), inputs.folds
         else:
             challenger = challenger.with_answers(evaluation.predictions)
-        test = PromotionTest(challenger, test_rows, self._read_texts, self._settings.train.optimize)
+        objective, groups = self._settings.train.optimize, self._splits.row_keys()
+        test = PromotionTest(challenger, test_rows, self._read_texts, objective, groups)
         champion = self._registered.find(CHAMPION)
         if champion is None:
             verdict = test.against_guessing()

@@ -43,7 +43,7 @@ def judge(tmp_path_factory):
         train_in(folder, "linear", torch.device("cpu"), rows=rows)
         return Classifier(folder / "model", "cpu")
 
-    def verdict(rows, before=ROWS, label_map=None, objective="macro_f1"):
+    def verdict(rows, before=ROWS, label_map=None, objective="macro_f1", groups=None):
         data = record_of(rows, label_map)
         test_rows = np.flatnonzero([row["split"] == "test" for row in rows])
         test = PromotionTest(
@@ -51,6 +51,7 @@ def judge(tmp_path_factory):
             test_rows,
             lambda numbers: [rows[number]["text"] for number in numbers],
             objective,
+            np.arange(len(rows)) if groups is None else groups,
         )
         if before is None:
             return test.against_guessing()
@@ -194,6 +195,13 @@ def test_rows_to_learn_are_new_or_relabelled_or_were_held_out_before():
     assert record_of(now).inheriting(before).rows_to_learn(before).tolist() == [0, 2, 3]
     as_released = DataRecord(before.rows.drop("trained"), {})
     assert record_of(now).rows_to_learn(as_released).tolist() == [0, 1, 2, 3]
+
+
+def test_near_copies_are_one_piece_of_evidence(judge):
+    """All the rows that only the challenger gets right are of one family."""
+    families = np.concatenate([np.arange(len(ROWS)), np.full(len(MORE), -1)])
+    assert judge(ROWS + MORE).promoted
+    assert not judge(ROWS + MORE, groups=families).promoted
 
 
 def test_at_most_one_in_twenty_equal_challengers_wins():
