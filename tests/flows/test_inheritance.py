@@ -84,7 +84,7 @@ def test_settings_pass_down_the_generations_whatever_becomes_of_their_files(
     assert not any(b"jo@example" in path.read_bytes() for path in files)
 
     ungrouped = write_rows(tmp_path / "b.csv", planted_rows(240))
-    with pytest.raises(lgda.InputError, match="no column 'shop'.* Inherited .* --set read.group= "):
+    with pytest.raises(lgda.InputError, match=r"no column 'shop'.* Inherited .* --set read.group="):
         retrain(ungrouped)
     dropped = retrain(ungrouped, group="")
     assert "read.group" not in dropped["inherited"]
@@ -122,7 +122,7 @@ def test_a_released_champion_passes_its_settings_on_even_without_its_files(relea
 
     data = Path("release/customers.csv")
     data.write_text(data.read_text().replace(",1,c0", ",5,c0"))
-    with pytest.raises(lgda.InputError, match="corrections.csv do not exist. Inherited from"):
+    with pytest.raises(lgda.InputError, match=r"corrections.csv do not exist. Inherited from"):
         released("grouped")
 
 
