@@ -56,7 +56,8 @@ def retrain_flow(
             live = stack.enter_context(LiveRun(opened, experiment or name))
             heir = stack.enter_context(inheriting(name, workspace, data, settings, inherit))
             request = check_request(data, recipe, heir.settings, device, time_limit=time_limit)
-            reading, inherited = heir.announce(request), {"inherited": heir.inherited}
+            reading = heir.announce(request.source, request.reading)
+            inherited = {"inherited": heir.inherited}
             run = stack.enter_context(Run(request, opened, live.experiment, live))
             dataset = read(run)
             plan = run.plan(dataset)

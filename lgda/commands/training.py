@@ -96,7 +96,8 @@ def schedule(data: str, cron: str, timezone: str | None, prefect_port: int, **fl
         given["name"], given["workspace"], data, given["settings"], given["inherit"]
     ) as heir:
         asked = (given["recipe"], heir.settings, given["device"])
-        heir.announce(check_request(data, *asked, time_limit=given["time_limit"]))
+        request = check_request(data, *asked, time_limit=given["time_limit"])
+        heir.announce(request.source, request.reading)
 
     opened = Workspace(given["workspace"])
     given["workspace"] = str(opened.root)

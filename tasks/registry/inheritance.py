@@ -13,7 +13,6 @@ import polars as pl
 from lgda.tasks.cache.sources import locate_data
 from lgda.tasks.registry.registered import CHAMPION, has_registry, open_registered
 from lgda.tasks.runtime.workspace import workspace_path
-from lgda.tasks.stages.request import Request
 from lgda_core.console import say
 from lgda_core.dataset.corrections import STORED_ENDING, read_corrections, store_corrections
 from lgda_core.dataset.label_list import read_label_list
@@ -24,7 +23,7 @@ from lgda_core.errors import InputError
 from lgda_core.promotion.record import DataRecord, Reading
 from lgda_core.promotion.rereading import recover_corrections
 from lgda_core.settings.choices import build_settings, flatten
-from lgda_core.settings.schema import FILE_SETTINGS, Choices
+from lgda_core.settings.schema import FILE_SETTINGS, Choices, ReadSettings
 
 _HEADERS = {"read.label_map": ["from", "to"], "read.label_list": ["label", "description"]}
 
@@ -36,17 +35,17 @@ class Inheritance:
     champion: Reading = field(default_factory=Reading)
     notes: list[str] = field(default_factory=list)
 
-    def announce(self, request: Request) -> Reading:
+    def announce(self, source: Path, reading: ReadSettings) -> Reading:
         """Say what is inherited, and give what the new model will pass on."""
         names = [
             name for name in self.settings if name.startswith("read.") and self.settings[name] != ""
         ]
-        given = {name: getattr(request.reading, name.removeprefix("read.")) for name in names}
+        given = {name: getattr(reading, name.removeprefix("read.")) for name in names}
         given |= self.inherited
         for name in FILE_SETTINGS:
             if given.get(name) and (path := Path(given[name]).expanduser()).exists():
                 given[name] = str(path.absolute())
-        copies = _copy_files(request)
+        copies = _copy_files(source, reading)
         if self.inherited:
             say(f"Inherited from the champion: {_listed(self.inherited)}.")
         for note in self.notes:
@@ -122,14 +121,13 @@ def _recover(data: str, settings: Choices, record: DataRecord) -> str | None:
     return store_corrections(found) if len(found) <= record.reading.corrected else None
 
 
-def _copy_files(request: Request) -> dict[str, Any]:
-    reading = request.reading
+def _copy_files(source: Path, reading: ReadSettings) -> dict[str, Any]:
     copies: dict[str, Any] = {
         "read.label_map": read_label_map(reading.label_map),
         "read.label_list": read_label_list(reading.label_list),
     }
     if reading.corrections:
-        tables = open_tables(request.source, reading, labelled=True)
+        tables = open_tables(source, reading, labelled=True)
         columns = next(columns_of(table, reading) for table in tables if table.head)
         copies["read.corrections"] = store_corrections(read_corrections(reading, columns))
     return copies
