@@ -15,7 +15,13 @@ class Finding(TypedDict):
     places: list[str]  # The first few, as "line 12".
 
 
-class ReadReport(Report):
+class PersonalDataCounts(TypedDict):
+    # Values of personal data by kind: those that were replaced, and those that were kept.
+    redacted: NotRequired[dict[str, int]]
+    personal_data: NotRequired[dict[str, int]]
+
+
+class ReadReport(Report, PersonalDataCounts):
     task: Task
     rows: dict[str, int]  # `usable` and `skipped`
     labels: dict[str, int]
@@ -33,9 +39,6 @@ class ReadReport(Report):
     renamed: NotRequired[dict[str, str]]
     listed: NotRequired[dict[str, str]]  # The label list, with each label's description or "".
     unlabelled: NotRequired[int]
-    # Values of personal data by kind: those that were replaced, and those that were kept.
-    redacted: NotRequired[dict[str, int]]
-    personal_data: NotRequired[dict[str, int]]
 
 
 class TokenizeReport(Report):

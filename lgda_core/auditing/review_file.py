@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from lgda_core.auditing.results import Example, ReviewSummary
 from lgda_core.dataset import audit_columns
 from lgda_core.dataset.corrections import read_corrections
 from lgda_core.dataset.labels.cells import is_unanswered, label_cell
@@ -79,19 +79,6 @@ def protect_typed_work(source: Path, settings: ReadSettings, out: Path, pool: Pa
     if pool:
         inputs = Inputs(pool, ReadSettings(encoding=settings.encoding), columns.text)
         require_untouched(to_label, inputs, mark, added, partial(has_other_labels, inputs=inputs))
-
-
-class Example(TypedDict):
-    row: int
-    text: str
-    reason: str
-
-
-class ReviewSummary(TypedDict):
-    rows: dict[str, int]
-    disputed: int
-    most_doubtful: list[Example]
-    label_next: list[Example]
 
 
 @dataclass

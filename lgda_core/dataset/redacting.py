@@ -42,7 +42,7 @@ class PageRedactor:
             for label, words in descriptions.items()
         }
 
-    def report(self, facts: dict[str, Any], given_texts: Iterable[str]) -> None:
+    def report(self, facts: Any, given_texts: Iterable[str]) -> None:
         found = Counter(each.kind for text in given_texts for each in find_personal_data(text))
         report_personal_data(facts, found, self.kinds)
 

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Self, TypedDict
+from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +13,7 @@ from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.errors import InputError
 from lgda_core.evaluation.comparison.rows import paired_p
 from lgda_core.evaluation.labelled_file import LabelledFile, respell
+from lgda_core.evaluation.results import Comparison
 from lgda_core.evaluation.scoring import model_outcomes, outcomes_of
 from lgda_core.labels import Labelling, count_labels, one_hot
 from lgda_core.metrics import Outcomes
@@ -21,15 +23,6 @@ from lgda_core.settings.objectives import RANKING_METRICS
 _NO_LABEL = "\0"  # Stands for every answer that is no label, so that they make one class.
 _SIGNIFICANCE = 0.05
 KINDS = ("only_model_right", "only_other_right", "both_wrong")
-
-
-class Comparison(TypedDict):
-    name: str
-    metrics: dict[str, float]
-    metric: str  # The one that was tested.
-    p_value: float
-    verdict: str
-    differing: dict[str, int]  # Rows, by kind.
 
 
 @dataclass(frozen=True)
@@ -96,7 +89,7 @@ class Rival:
         )
 
     def compare(
-        self, metric: str, score: float, resampled: np.ndarray, kinds: Sequence[str]
+        self, metric: str, score: float, resampled: np.ndarray, kinds: Sequence[str], table: Path
     ) -> Comparison:
         """`score` and `resampled` are the model's own, and `kinds` is from `differences`."""
         metrics = self.outcomes.metrics()
@@ -116,6 +109,7 @@ class Rival:
             "p_value": p_value,
             "verdict": f"{verdict}: {figures}.",
             "differing": {kind: kinds.count(kind) for kind in KINDS},
+            "differences": str(table),
         }
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 import pyarrow.compute as pc
@@ -16,6 +16,7 @@ from lgda_core.errors import InputError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import render
 from lgda_core.evaluation.reports.run_report import scored_page
+from lgda_core.evaluation.results import EvaluateResult, Slice
 from lgda_core.evaluation.rival import KINDS, Rival
 from lgda_core.evaluation.scoring import answer_rows, model_outcomes, score_answers
 from lgda_core.formats.writing import TableProfile, write_table
@@ -48,7 +49,7 @@ def evaluate_saved_model(
     by: str | None = None,
     redact: Sequence[str] = ("all",),
     progress: Progress = no_progress,
-) -> tuple[dict[str, Any], str]:
+) -> tuple[EvaluateResult, str]:
     """Give what --json prints, and the page. `against` is another model, or a column's name."""
     model, out = named.classifier, Evaluation(scratch)
     metric, rival = _METRIC[model.task], None
@@ -65,18 +66,20 @@ def evaluate_saved_model(
     report = score_answers(model, rows, answers, metric, out)
     metrics = dict(report["metrics"])
     ratings = {name: metrics.pop(name) for name in RATING_METRICS if name in metrics}
-    facts: dict[str, Any] = {
+    facts: EvaluateResult = {
         "rows": len(rows.labels),
         "metrics": metrics,
-        **({"rating_metrics": ratings} if ratings else {}),
         "intervals": report["intervals"],
         "guessing": report["guessing"],
         "calibration_error": report["calibration_error"],
         "acceptance": report["acceptance"],
         "seen_in_training": seen,
         "labels": pq.read_table(out.label_scores).to_pylist(),
+        "confusions": [],
         "warnings": warnings + report["warnings"] + rows.warnings,
     }
+    if ratings:
+        facts["rating_metrics"] = ratings
     redactor.report(facts, rows.given_texts())
     shown = {}
     if rival:
@@ -84,8 +87,9 @@ def evaluate_saved_model(
         differences = rival.differences(rows, ours, redactor)
         resampled = read_column(out.resampled, metric)
         kinds = differences["kind"].to_pylist()
-        facts["against"] = rival.compare(metric, metrics[metric], resampled.to_numpy(), kinds)
-        facts["against"]["differences"] = str(differences_file)
+        facts["against"] = rival.compare(
+            metric, metrics[metric], resampled.to_numpy(), kinds, differences_file
+        )
         write_table(
             differences_file, differences, TableProfile(differences.schema, len(kinds), 0, [])
         )
@@ -146,7 +150,7 @@ def _rows_by_value(rows: LabelledFile, column: str, redactor: PageRedactor) -> d
 
 def _score_slice(
     value: str, own: list[int], model: Classifier, rows: LabelledFile, answers: Answers
-) -> dict[str, Any]:
+) -> Slice:
     truth = [rows.labels[row] for row in own]
     metrics = model_outcomes(model, truth, answers.take(np.array(own))).metrics()
     return {"value": value, "rows": len(own), "metrics": metrics}

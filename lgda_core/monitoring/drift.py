@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
-from typing import NotRequired, TypedDict, cast
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,7 @@ from scipy.stats import betabinom, ks_2samp
 
 from lgda_core.errors import InputError
 from lgda_core.labels import Labelling, count_labels
+from lgda_core.monitoring.results import Drift, Shift
 from lgda_core.monitoring.traffic import Traffic, read_traffic
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.prediction.familiarity import FLAGGED_SHARE
@@ -36,25 +37,6 @@ _ALARMS = {
 }
 
 Counts = Mapping[str, int]
-
-
-class Shift(TypedDict):
-    before: float
-    now: float
-    shift: float
-    alarm: bool
-    label: NotRequired[str]  # For label shares: the one that changed most.
-    words: NotRequired[list[str]]  # For new words: the commonest.
-
-
-class Drift(TypedDict):
-    rows: int
-    new_words: Shift
-    length: Shift
-    label_shares: Shift
-    confidence: Shift
-    unfamiliar: NotRequired[Shift]
-    alarms: list[str]
 
 
 def measure_drift(

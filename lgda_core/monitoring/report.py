@@ -1,7 +1,6 @@
 """`lgda monitor`: how a file of unlabelled traffic differs from what the model learnt from."""
 
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -11,6 +10,7 @@ from lgda_core.dataset.source import unchanged
 from lgda_core.evaluation.reports.page import render
 from lgda_core.models.names import is_calibrated
 from lgda_core.monitoring.drift import measure_drift, require_profile
+from lgda_core.monitoring.results import LabelShare, MonitorResult
 from lgda_core.monitoring.topics import find_topics
 from lgda_core.monitoring.traffic import Traffic, read_traffic
 from lgda_core.prediction.classifier import Classifier
@@ -34,7 +34,7 @@ def read_traffic_file(
 
 def monitor_file(
     model: Classifier, source: Path, reading: ReadSettings, progress: Progress = no_progress
-) -> dict[str, Any]:
+) -> MonitorResult:
     require_familiarity(model.card)
     inputs = Inputs(source, reading, model.card.text_columns)
     traffic, warnings = read_traffic_file(model, inputs, progress)
@@ -44,7 +44,7 @@ def monitor_file(
     return facts
 
 
-def monitor_traffic(model: Classifier, traffic: Traffic) -> dict[str, Any]:
+def monitor_traffic(model: Classifier, traffic: Traffic) -> MonitorResult:
     """Give what `lgda monitor --json` prints."""
     drift, topics = measure_drift(model, traffic), find_topics(model, traffic)
     alarms = [
@@ -68,15 +68,15 @@ def monitor_traffic(model: Classifier, traffic: Traffic) -> dict[str, Any]:
     }
 
 
-def monitor_page(facts: dict[str, Any], model_name: str, data_name: str) -> str:
+def monitor_page(facts: MonitorResult, model_name: str, data_name: str) -> str:
     names = {"model_name": model_name, "data_name": data_name}
     return render("monitor.html", facts=facts, labels=facts["labels"][:_MOST_LABELS], **names)
 
 
-def _label_shares(model: Classifier, traffic: Traffic) -> list[dict[str, Any]]:
+def _label_shares(model: Classifier, traffic: Traffic) -> list[LabelShare]:
     """Give the share of texts that got each label, the largest change first."""
     profile, answered = require_profile(model), traffic.rows - traffic.blank
-    shares: list[dict[str, Any]] = [
+    shares: list[LabelShare] = [
         {"label": label, "before": count / profile.rows, "now": traffic.predicted[label] / answered}
         for label, count in zip(model.labels, profile.predictions or [], strict=True)
     ]

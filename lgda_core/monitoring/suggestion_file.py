@@ -3,7 +3,6 @@
 import heapq
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +17,7 @@ from lgda_core.dataset.typed_work import filled_columns, has_other_labels, requi
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import is_blank, new_names
 from lgda_core.formats.writing import TableProfile, write_table
+from lgda_core.monitoring.results import SuggestResult
 from lgda_core.monitoring.suggestions import pick_to_label
 from lgda_core.monitoring.traffic import Sample
 from lgda_core.prediction.classifier import Classifier
@@ -42,7 +42,7 @@ def write_suggestions(
     out: Path,
     *,
     overwrite: bool = False,
-) -> dict[str, Any]:
+) -> SuggestResult:
     inputs = Inputs(source, reading, model.card.text_columns)
 
     def has_labels(earlier: Inputs) -> bool:

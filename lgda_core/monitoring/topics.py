@@ -3,8 +3,6 @@
 The texts are clustered into a tree, and each branch is scored by the sum of its texts' surprise.
 """
 
-from typing import TypedDict
-
 import numpy as np
 import pyarrow as pa
 from scipy.cluster.hierarchy import linkage, to_tree
@@ -14,6 +12,7 @@ from sklearn.preprocessing import normalize
 
 from lgda_core.descriptions.mining import best_words, count_by_label
 from lgda_core.monitoring.drift import require_profile
+from lgda_core.monitoring.results import Topic
 from lgda_core.monitoring.traffic import Sample, Traffic
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.text.vocabulary import Vocabulary
@@ -29,13 +28,6 @@ _WIDEST, _APART = 0.9, 0.7
 _ROWS_EXPECTED = 6
 _LEAST_RISE, _LUCK = 2.0, 1e-4  # For a new word: a ratio of shares, and its p-value.
 _MOST_TOPICS, _WORDS, _EXAMPLES = 20, 8, 5
-
-
-class Topic(TypedDict):
-    rows: int  # Estimated from the sample, if the traffic is larger than that.
-    words: list[str]
-    examples: list[str]
-    taken_for: str  # The label that its texts get most often.
 
 
 def find_topics(model: Classifier, traffic: Traffic) -> list[Topic]:

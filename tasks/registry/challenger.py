@@ -33,7 +33,7 @@ from lgda_core.promotion.rereading import find_digest_changes, find_in_whole_gro
 from lgda_core.training.data import TrainingData
 
 if TYPE_CHECKING:
-    from lgda_core.monitoring.drift import Drift
+    from lgda_core.monitoring.results import Drift
     from lgda_core.training.warm_start import WarmStart
 
 # Tags that hold digests: of the settings, of settings and data, and of both and the model's key.

@@ -9,8 +9,8 @@ from matplotlib import colormaps, rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from lgda_core.evaluation.comparison.rows import Row
 from lgda_core.evaluation.pictures import save_figure, user_text_style
+from lgda_core.evaluation.results import Row
 from lgda_core.labels import sort_labels
 from lgda_core.models.presets import PRESETS
 from lgda_core.settings.objectives import RATING_METRICS

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypedDict
 
 import numpy as np
 
 from lgda_core.evaluation.comparison.jobs import Job
+from lgda_core.evaluation.results import Row
 from lgda_core.settings.objectives import sign_of
 
 
@@ -19,18 +19,6 @@ class Result:
     cost: dict[str, float]
     resampled: list[float]  # The compared metric on bootstrap samples of the test rows.
     test_rows: str  # A digest of the test rows: only runs with the same rows can be paired.
-
-
-class Row(TypedDict):
-    variant: str
-    model: str
-    settings: dict[str, str]
-    seeds: int
-    metrics: dict[str, float]  # The mean over seeds.
-    spread: dict[str, float]  # The standard deviation; empty for one seed.
-    p_value: float | None
-    cost: dict[str, float]
-    run_ids: list[str]
 
 
 def summarise(results: Sequence[Result], metric: str) -> list[Row]:

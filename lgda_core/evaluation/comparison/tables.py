@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from lgda_core.evaluation.comparison.rows import Row
+from lgda_core.evaluation.results import Row
 from lgda_core.settings.objectives import RATING_METRICS
 
 _COSTS = {
