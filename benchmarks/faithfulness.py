@@ -17,7 +17,7 @@ from benchmarks.runs import lgda_run
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.prediction.explaining.shading import Word
-from lgda_core.settings.explain_methods import METHODS
+from lgda_core.settings.schema import EXPLAIN_METHODS
 
 DELETED, RANDOM_DRAWS = 5, 10
 
@@ -53,7 +53,9 @@ def main() -> None:
     parser.add_argument("--workspace", help="Keep the runs here, and use those that it has.")
     parser.add_argument("--split", default="test", help="Choose a method on `validation`.")
     parser.add_argument("--texts", type=int, default=200)
-    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS[1:])
+    parser.add_argument(
+        "--methods", nargs="+", choices=EXPLAIN_METHODS, default=EXPLAIN_METHODS[1:]
+    )
     options, flags = parser.parse_known_args()
     print_header("Corpus", "Method", "Named", "Random", "Ratio", "Median ms", "95th percentile")
     for name in options.only:

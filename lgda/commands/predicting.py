@@ -19,7 +19,7 @@ from lgda.commands.options import (
 from lgda.commands.output import printable, show
 from lgda_core.errors import InputError
 from lgda_core.prediction.explaining import shading
-from lgda_core.settings.explain_methods import METHODS
+from lgda_core.settings.schema import EXPLAIN_METHODS
 
 _WHITE = 255
 
@@ -79,7 +79,7 @@ def export(model: str, out: Path, workspace: str | None, as_json: bool) -> None:
 @click.argument("model")
 @click.argument("text")
 @click.option("--label", help="Explain this label, and not the prediction.")
-@click.option("--method", type=click.Choice(METHODS), default="auto", show_default=True)
+@click.option("--method", type=click.Choice(EXPLAIN_METHODS), default="auto", show_default=True)
 @out_option("FILE.html", "Also write a page, with the text shaded by evidence and by attention.")
 @click.option("--beside", multiple=True, metavar="MODEL", help="A further model for that page.")
 @click.option("--truth", multiple=True, metavar="LABEL", help="A true label, for that page.")
@@ -120,7 +120,7 @@ def _describe(explanation: shading.Explanation) -> Iterator[str]:
     yield printable(f"Prediction: {named}, with a confidence of {explanation['confidence']:.0%}")
     for each in explanation["labels"]:
         yield "\n" + printable(f"Label {each['label']}, at {each['probability']:.0%}")
-        cut = shading.pieces(explanation.text, each["words"])
+        cut = shading.segments(explanation.text, each["words"])
         yield "  " + "".join(_shade(printable(piece), strength) for piece, strength in cut)
         for heading, sign in (("For", 1), ("Against", -1)):
             if words := shading.strongest(each["words"], sign):

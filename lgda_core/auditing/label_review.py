@@ -37,11 +37,11 @@ def _measure_doubt(
     if task == "multi":
         return abs(truth - probabilities).max(axis=1)
     if ratings is not None:
-        # A 4 for a 5 is a matter of taste, however sure the model is. A 1 for a 5 is not.
+        # A 4 for a 5 is a matter of taste, however confident the model is. A 1 for a 5 is not.
         distances = abs(ratings - (truth @ ratings)[:, None]) / np.ptp(ratings)
         return (probabilities * distances).sum(axis=1)
-    best_rival = np.where(truth, 0, probabilities).max(axis=1)
-    return (1 + best_rival - probabilities[truth]) / 2
+    best_other = np.where(truth, 0, probabilities).max(axis=1)
+    return (1 + best_other - probabilities[truth]) / 2
 
 
 def _review_label(

@@ -1,8 +1,8 @@
 """Find label leakage: phrases such as a title "Five Stars" that a site wrote from the rating.
 
 A word that is merely predictive is no leak. A leak has a precision near 1, and the model does
-much worse on the same texts without it. It is also pasted on, where a topic such as "change my
-pin" is part of its sentences.
+much worse on the same texts without it. A leak is also independent of the words around it,
+whereas a topic such as "change my pin" has collocates: words that often stand next to it.
 """
 
 from collections import Counter
@@ -22,7 +22,7 @@ from lgda_core.stage_reports import Leak
 from lgda_core.text.vocabulary import FIRST_WORD
 from lgda_core.training.sparse.ngrams import fit_tfidf, to_matrix
 
-_MOST_PHRASES, _MOST_SUSPECTS, _TEXTS_TRIED = 50_000, 500, 100
+_MOST_PHRASES, _MOST_TESTED, _TEXTS_TRIED = 50_000, 500, 100
 _FEWEST_ROWS, _LEAST_SHARE_OF_LABEL = 20, 0.03
 # The highest error rate of a leak. A phrase at the start or end of the texts may err more.
 _MOST_ERRORS, _MOST_ERRORS_AT_AN_END = 0.01, 0.08
@@ -33,14 +33,14 @@ _MOST_ERRORS_IF_PREDICTIVE = 0.35
 _LEAST_RELIANCE = 0.25
 # The share of its texts in which a phrase has one place, or one neighbour, if that is fixed.
 _FIXED_SHARE = 0.9
-# A neighbour is a favourite in this share of the texts, if that is so many times its usual share.
-_FAVOURITE_SHARE, _FAVOURITE_LIFT = 0.15, 3
+# A collocate is next to the phrase in this share of the texts, and this many times its usual share.
+_COLLOCATE_SHARE, _COLLOCATE_LIFT = 0.15, 3
 _TEXTS_SAMPLED = 2_000
 _LONG_TEXT = 30  # In tokens.
 
 
 @dataclass(frozen=True)
-class _Suspect:
+class _Phrase:
     ids: list[int]
     label: int
     rows: np.ndarray  # Those with the phrase and the label.
@@ -67,24 +67,24 @@ def find_leaks(texts: EncodedTexts, labelling: Labelling, model: Classifier) -> 
     label_rows = np.ravel(truth.sum(axis=0))
     explained: dict[int, set[int]] = {}
     leaks, usual = [], _usual_shares(texts, model)
-    for suspect in _suspects(texts, sparse.csc_array(truth)):
-        covered = explained.setdefault(suspect.label, set())
-        if len(covered.intersection(suspect.rows.tolist())) > len(suspect.rows) / 2:
+    for phrase in _precise_phrases(texts, sparse.csc_array(truth)):
+        covered = explained.setdefault(phrase.label, set())
+        if len(covered.intersection(phrase.rows.tolist())) > len(phrase.rows) / 2:
             continue  # It is a shorter or longer form of a phrase that is already listed.
-        if _is_leak(suspect, texts, model, label_rows[suspect.label] / len(texts), usual):
-            covered.update(suspect.rows.tolist())
+        if _is_leak(phrase, texts, model, label_rows[phrase.label] / len(texts), usual):
+            covered.update(phrase.rows.tolist())
             leak = Leak(
-                words=" ".join(_words(suspect.ids, model)),
-                label=model.labels[suspect.label],
-                rows=len(suspect.rows),
-                share_of_label=len(suspect.rows) / label_rows[suspect.label],
-                precision=suspect.precision,
+                words=" ".join(_words(phrase.ids, model)),
+                label=model.labels[phrase.label],
+                rows=len(phrase.rows),
+                share_of_label=len(phrase.rows) / label_rows[phrase.label],
+                precision=phrase.precision,
             )
             leaks.append(leak)
     return leaks
 
 
-def _suspects(texts: EncodedTexts, truth: sparse.csc_array) -> Iterator[_Suspect]:
+def _precise_phrases(texts: EncodedTexts, truth: sparse.csc_array) -> Iterator[_Phrase]:
     """Yield the phrases of high precision, the commonest first and then the longest."""
     everything = np.arange(len(texts))
     tfidf = fit_tfidf(texts, everything, _MOST_PHRASES)
@@ -102,43 +102,43 @@ def _suspects(texts: EncodedTexts, truth: sparse.csc_array) -> Iterator[_Suspect
     predictive_rows = {
         (keys[at], labels[at]): hits.data[at] for at in np.flatnonzero(is_predictive)
     }
-    for at in found[np.lexsort((-keys[found], -hits.data[found]))][:_MOST_SUSPECTS]:
+    for at in found[np.lexsort((-keys[found], -hits.data[found]))][:_MOST_TESTED]:
         rows = np.intersect1d(has_phrase[:, [phrases[at]]].indices, truth[:, [labels[at]]].indices)
         ids, label = _ids_of(int(keys[at])), int(labels[at])
         counts = (predictive_rows.get((key, label), 0) for key in _keys_of_subphrases(ids))
         extends_word = max(counts, default=0) >= 2 * len(rows)
         if min(ids) >= FIRST_WORD:
-            yield _Suspect(ids, label, rows, float(precision[at]), error_rate[at], extends_word)
+            yield _Phrase(ids, label, rows, float(precision[at]), error_rate[at], extends_word)
 
 
 def _is_leak(
-    suspect: _Suspect, texts: EncodedTexts, model: Classifier, share: float, usual: _UsualShares
+    phrase: _Phrase, texts: EncodedTexts, model: Classifier, share: float, usual: _UsualShares
 ) -> bool:
     """Test whether the model relies on the phrase. `share` of all texts have its label."""
     whole, without, at_start, at_end = [], [], [], []
     leftwards, rightwards = [], []
-    for row in np.random.default_rng(0).permutation(suspect.rows)[:_TEXTS_TRIED]:
+    for row in np.random.default_rng(0).permutation(phrase.rows)[:_TEXTS_TRIED]:
         ids = _ids_in(texts, row)
-        windows = np.lib.stride_tricks.sliding_window_view(ids, len(suspect.ids))
-        starts = np.flatnonzero((windows == suspect.ids).all(axis=1))
-        places = (starts[:, None] + np.arange(len(suspect.ids))).ravel()
+        windows = np.lib.stride_tricks.sliding_window_view(ids, len(phrase.ids))
+        starts = np.flatnonzero((windows == phrase.ids).all(axis=1))
+        places = (starts[:, None] + np.arange(len(phrase.ids))).ravel()
         whole.append(_words(ids.tolist(), model))
         without.append(_words(np.delete(ids, places).tolist(), model))
         leftwards.append(whole[-1][: starts[0]][::-1])
-        rightwards.append(whole[-1][starts[0] + len(suspect.ids) :])
+        rightwards.append(whole[-1][starts[0] + len(phrase.ids) :])
         at_start.append(starts[0])
         at_end.append(len(windows) - 1 - starts[-1])
     is_first, is_last = map(_has_fixed_place, (at_start, at_end))
-    if not (is_first or is_last) and (suspect.error_rate > _MOST_ERRORS or suspect.extends_word):
+    if not (is_first or is_last) and (phrase.error_rate > _MOST_ERRORS or phrase.extends_word):
         return False
     is_title = (is_first or is_last) and np.median(list(map(len, whole))) >= _LONG_TEXT
-    # Grammar gives a phrase favourite neighbours. One that is pasted on meets the usual words.
+    # A phrase that is part of its sentences has collocates. One that a site inserted has none.
     if not is_title and (
-        _has_favourite(leftwards, usual.last if is_last else usual.anywhere)
-        or _has_favourite(rightwards, usual.first if is_first else usual.anywhere)
+        _has_collocate(leftwards, usual.last if is_last else usual.anywhere)
+        or _has_collocate(rightwards, usual.first if is_first else usual.anywhere)
     ):
         return False
-    before, after = (model.score([], each)[:, suspect.label].mean() for each in (whole, without))
+    before, after = (model.score([], each)[:, phrase.label].mean() for each in (whole, without))
     return before - after >= _LEAST_RELIANCE * (before - share)
 
 
@@ -161,7 +161,7 @@ def _usual_shares(texts: EncodedTexts, model: Classifier) -> _UsualShares:
     )
 
 
-def _has_favourite(passages: list[list[str]], usual: dict[str, float]) -> bool:
+def _has_collocate(passages: list[list[str]], usual: dict[str, float]) -> bool:
     """Tell whether the passages that lead away from a phrase often start with one word.
 
     Words that nearly all of them start with are the rest of the phrase, and are passed over.
@@ -172,7 +172,7 @@ def _has_favourite(passages: list[list[str]], usual: dict[str, float]) -> bool:
         shares = {word: count / len(passages) for word, count in found.items()}
         if max(shares.values(), default=0) < _FIXED_SHARE:
             return any(
-                share >= max(_FAVOURITE_SHARE, _FAVOURITE_LIFT * usual.get(word, 0))
+                share >= max(_COLLOCATE_SHARE, _COLLOCATE_LIFT * usual.get(word, 0))
                 for word, share in shares.items()
             )
     return False

@@ -101,8 +101,8 @@ class _Input:
     def read(cls, inputs: Inputs, redact: PageRedactor) -> "_Input":
         profile = inputs.profile()
         batches = list(inputs.batches(profile.schema))
-        pieces = [pa.record_batch(batch.columns, schema=profile.schema) for batch in batches]
-        table = pa.Table.from_batches(pieces, profile.schema)
+        records = [pa.record_batch(batch.columns, schema=profile.schema) for batch in batches]
+        table = pa.Table.from_batches(records, profile.schema)
         own = [name for name in table.column_names if name not in audit_columns.AUDIT_COLUMNS]
         texts = [redact(text) for batch in batches for text in batch.texts]
         return cls(table.select(own), texts, profile)
@@ -174,11 +174,11 @@ class ReviewFile:
         """Put the texts most worth labelling first, and blank or repeated ones last."""
         own, model = [texts[position] for position in positions], self._model
         probabilities = model.predict_proba(own)
-        unsure = measure_uncertainty(probabilities, model.task)
+        uncertainty = measure_uncertainty(probabilities, model.task)
         seen = {text_digest(self._input.texts[row]) for row in self.usable} if own else set()
         fresh: list[int] = []
         copies: list[int] = []
-        for at in np.argsort(-unsure, kind="stable").tolist():
+        for at in np.argsort(-uncertainty, kind="stable").tolist():
             (copies if text_digest(own[at]) in seen or not own[at] else fresh).append(at)
             seen.add(text_digest(own[at]))
         if first := fresh[:_CANDIDATES]:
@@ -186,7 +186,7 @@ class ReviewFile:
             picks = pick_to_label(probabilities[first], vectors, [], model.task, _VARIED_ROWS)
             fresh = list(dict.fromkeys([*(first[pick] for pick in picks), *fresh]))
         reasons = {
-            at: f"Number {number:,} to label next, {unsure[at]:.0%} unsure."
+            at: f"Number {number:,} to label next, {uncertainty[at]:.0%} uncertain."
             for number, at in enumerate(fresh, start=1)
         } | dict.fromkeys(copies, "It is blank, or repeats another row.")
         suggested = [

@@ -10,7 +10,7 @@ from lgda_core.formats.rows import counted
 from lgda_core.personal_data.redaction import KINDS, find_personal_data, redact
 
 _CHOICES = ("all", "none", *KINDS)
-_PIECE = re.compile(r"[@＠]|\d\W?\d\W?\d")
+_FRAGMENT = re.compile(r"[@＠]|\d\W?\d\W?\d")
 
 
 def redacted_kinds(chosen: str | Sequence[str]) -> list[str]:
@@ -36,9 +36,9 @@ class PageRedactor:
         return redact(text, self.kinds)
 
     def safe_words(self, descriptions: dict[str, list[str]]) -> dict[str, list[str]]:
-        """Drop the words that may be pieces of a value, since no finder knows a piece."""
+        """Drop words that may be fragments of a value, which the finders would not recognise."""
         return {
-            label: [word for word in words if not (self.kinds and _PIECE.search(word))]
+            label: [word for word in words if not (self.kinds and _FRAGMENT.search(word))]
             for label, words in descriptions.items()
         }
 

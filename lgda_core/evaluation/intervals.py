@@ -1,4 +1,4 @@
-"""95% intervals that are as wide as the evidence is thin.
+"""95% intervals for the metrics, which stay wide where there are few rows.
 
 A percentile bootstrap has no width where every answer is right, and sits too low for macro-F1 where
 labels have few rows. So the bootstrap gives only the variance, and Wilson's formula the ends.
@@ -11,7 +11,7 @@ from lgda_core.settings.objectives import sign_of
 
 _Z = 1.96
 _MEANS_OVER_LABELS = ("macro_f1", "balanced_accuracy")
-# Folds share their training rows, so their errors are correlated, and the final model is another.
+# Out-of-fold scores vary more than independent ones, because the folds share training rows.
 _VARIANCE_OF_FOLDS = 1.5
 # The final fit has more rows than a fold's, and errors fall by about this power of the rows.
 _LEARNING_EXPONENT = 0.25
@@ -32,8 +32,8 @@ def intervals(outcomes: Outcomes, folds: int = 0) -> dict[str, tuple[float, floa
             # A mean over labels is as noisy as its rarest labels make it.
             rows = min(rows, is_tested.sum() ** 2 / (1 / per_label["rows"][is_tested]).sum())
         if name == "macro_f1" and is_tested.any():
-            # It is biased low. One correction is the bootstrap's. The other leaves out untested
-            # labels, and takes a rare label's recall, which has no such bias.
+            # Macro-F1 on few rows is biased low, so the interval also covers two corrected
+            # estimates: the bootstrap's, and one that uses recall for the rare labels.
             steady = np.where(per_label["rows"] < _FEW_ROWS, per_label["recall"], per_label["f1"])
             shares += [2 * estimate - resampled.mean(), steady[is_tested].mean()]
         if folds > 1:
@@ -71,6 +71,6 @@ def _range_of(metric: str, outcomes: Outcomes) -> tuple[float, float]:
 
 
 def _effective_rows(share: float, resampled: np.ndarray, rows: int) -> float:
-    """The number of coin tosses whose share of heads would vary as the metric does."""
+    """The effective sample size: that of a binomial proportion with the metric's variance."""
     variance = float(resampled.var())
     return share * (1 - share) / variance if variance > 1e-12 and 0 < share < 1 else rows

@@ -14,7 +14,6 @@ from lgda_core.dataset.labels.parsing import read_labels
 from lgda_core.dataset.report import select_usable_rows, some_places
 from lgda_core.dataset.scan import Scan
 from lgda_core.dataset.source import unchanged
-from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.tables import open_tables
 from lgda_core.errors import InputError
 from lgda_core.formats.nested import field_of
@@ -67,26 +66,18 @@ class LabelledFile:
                 "labels with --label-map."
             )
 
-    def texts(self, rows: np.ndarray | slice = slice(None)) -> Iterator[pa.Array]:
-        """Yield the texts as the model reads them."""
-        for batch in selected_batches(self._texts, "text", self._rows[rows]):
-            yield pa.array(map(self._model.redact, batch.to_pylist()), pa.string())
-
-    def given_texts(self) -> Iterator[str]:
+    def given_texts(self, rows: np.ndarray | slice = slice(None)) -> Iterator[str]:
         """Yield the texts before redaction, since another model may replace other kinds."""
-        for batch in selected_batches(self._texts, "text", self._rows):
+        for batch in selected_batches(self._texts, "text", self._rows[rows]):
             yield from batch.to_pylist()
 
-    def each_text(self, rows: np.ndarray | slice = slice(None)) -> Iterator[str]:
-        return (text for batch in self.texts(rows) for text in batch.to_pylist())
+    def texts(self) -> Iterator[pa.Array]:
+        """Yield the texts as the model reads them."""
+        for batch in selected_batches(self._texts, "text", self._rows):
+            yield pa.array(map(self._model.redact, batch.to_pylist()), pa.string())
 
     def tokens(self) -> Iterator[pa.Array]:
         return (tokenize_column(batch, self._model.tokenizer) for batch in self.texts())
-
-    def count_seen_by(self, model: Classifier) -> int:
-        assert model.seen_digests is not None
-        digests = [text_digest(model.redact(text)) for text in self.given_texts()]
-        return int(np.isin(digests, model.seen_digests).sum())
 
     def values_in(self, column: str, flag: str) -> list[str]:
         return [clean_text(field_of(cells, name)) for name, cells in self._cells(column, flag)]

@@ -1,4 +1,4 @@
-"""An evaluation's PNG plots: confusion matrix, per-label scores and reliability diagram."""
+"""An evaluation's PNG plots that show labels: the confusion matrix and per-label scores."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -7,14 +7,12 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lgda_core.evaluation.fonts import find_fonts
 
 _MOST_LABELS = 30
 _LONGEST_NAME = 28
-_CURVE_NAMES = {"confidence": "Confidence in a prediction", "tags": "Probability of a tag"}
 
 
 def draw_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> None:
@@ -58,30 +56,6 @@ def draw_label_scores(scores: Mapping[str, np.ndarray], labels: Sequence[str], p
         axes.set_ylim(len(shown) - 0.4, -0.6)
         figure.legend(loc="outside lower center", ncols=3)
         save_figure(figure, path)
-
-
-def draw_reliability(
-    curves: Mapping[str, Mapping[str, np.ndarray]], errors: Mapping[str, float], path: Path
-) -> None:
-    figure = Figure(figsize=(6, 7), layout="constrained")
-    above, below = figure.subplots(2, sharex=True, height_ratios=[3, 1])
-    above.set(title="Reliability on held-out rows", ylabel="Share that is right")
-    above.set(xlim=(0, 1), ylim=(-0.02, 1.02))
-    below.set(xlabel="Stated probability", ylabel="Share of cases")
-    above.plot([0, 1], [0, 1], "--", color="grey", label="Perfect calibration")
-    for name, bins in curves.items():
-        legend = f"{_CURVE_NAMES[name]}: error {errors[name]:.3f}"
-        add_reliability_curve(above, bins, marker="o", capsize=2, label=legend)
-        below.plot(bins["stated"], bins["cases"] / bins["cases"].sum(), "o-")
-    above.legend(loc="upper left")
-    below.set_ylim(bottom=0)
-    save_figure(figure, path)
-
-
-def add_reliability_curve(axes: Axes, bins: Mapping[str, np.ndarray], **style: Any) -> None:
-    """The error bars are the 95% sampling interval of a perfectly calibrated model."""
-    margin = 1.96 * np.sqrt(bins["stated"] * (1 - bins["stated"]) / bins["cases"])
-    axes.errorbar(bins["stated"], bins["observed"], margin, **style)
 
 
 def user_text_style(texts: Sequence[str] = ()) -> dict[Any, Any]:

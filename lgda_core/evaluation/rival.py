@@ -20,7 +20,7 @@ from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.settings.objectives import RANKING_METRICS
 
-_NO_LABEL = "\0"  # Stands for every answer that is no label, so that they make one class.
+_NO_LABEL = "\0"  # Answers that are not known labels are all scored as this one class.
 _SIGNIFICANCE = 0.05
 KINDS = ("only_model_right", "only_other_right", "both_wrong")
 
@@ -80,7 +80,7 @@ class Rival:
         return pa.table(
             {
                 "row": rows.positions[places].astype(int) + 1,
-                "text": pa.array(map(redactor, rows.each_text(places)), pa.string()),
+                "text": pa.array(map(redactor, rows.given_texts(places)), pa.string()),
                 "label": column(rows.labels),
                 "prediction": column(ours),
                 "other": column(self.answers),
@@ -96,7 +96,7 @@ class Rival:
         if not self.can_rank:
             metrics = {name: metrics[name] for name in metrics if name not in RANKING_METRICS}
         p_value = paired_p(resampled[None], self.outcomes.resampled[metric][None])
-        # On a few differing rows a bootstrap is too sure. No exact test could go below this.
+        # A bootstrap is overconfident on few differing rows. A sign test gives the lower limit.
         p_value = min(1.0, max(p_value, 2 * 0.5 ** len(kinds)))
         verdict = "Neither is clearly better"
         if p_value < _SIGNIFICANCE:

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Evaluation
 from lgda_core.dataset.redacting import PageRedactor
+from lgda_core.dataset.splits import text_digest
 from lgda_core.errors import InputError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import render
@@ -123,9 +124,10 @@ def _count_seen(model: Classifier, rows: LabelledFile, who: str) -> tuple[int | 
             f"{who} is from an lgda that did not note its training rows, so any that are here "
             "cannot be counted. Train it again to have them counted."
         ]
-    seen, total = rows.count_seen_by(model), len(rows.labels)
+    digests = [text_digest(model.redact(text)) for text in rows.given_texts()]
+    seen, total = int(np.isin(digests, model.seen_digests).sum()), len(digests)
     warning = (
-        f"{who} was trained or validated on {seen:,} of these {total:,} rows, which flatters its "
+        f"{who} was trained or validated on {seen:,} of these {total:,} rows, which inflates its "
         "scores. They are scored with the rest."
     )
     return seen, [warning] if seen else []

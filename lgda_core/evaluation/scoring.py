@@ -11,8 +11,9 @@ import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Evaluation
 from lgda_core.evaluation.intervals import caveat, intervals
-from lgda_core.evaluation.pictures import draw_confusion, draw_label_scores, draw_reliability
+from lgda_core.evaluation.pictures import draw_confusion, draw_label_scores
 from lgda_core.evaluation.reliability import calibration_error, check_acceptance, reliability
+from lgda_core.evaluation.reports.plots import plot_reliability
 from lgda_core.formats.rows import listing
 from lgda_core.labels import Labelling, as_ratings, count_labels, one_hot
 from lgda_core.metrics import Outcomes
@@ -56,7 +57,7 @@ def outcomes_of(
     groups: np.ndarray | None = None,
 ) -> Outcomes:
     """The two matrices cover `labels`. Any other true label gets a column, and can only miss."""
-    lacking = lacking_labels(labels, truth)
+    lacking = _lacking_labels(labels, truth)
     every, widened = [*labels, *lacking], np.pad(chosen, ((0, 0), (0, len(lacking))))
     return Outcomes(task, one_hot(truth, every), widened, scores, as_ratings(every), groups)
 
@@ -68,7 +69,7 @@ def model_outcomes(
     return outcomes_of(model.task, model.labels, truth, *given, groups)
 
 
-def lacking_labels(labels: Sequence[str], truth: Labelling) -> list[str]:
+def _lacking_labels(labels: Sequence[str], truth: Labelling) -> list[str]:
     known = set(labels)
     return [label for label in count_labels(truth) if label not in known]
 
@@ -93,7 +94,7 @@ def score_answers(
 
     _write_predictions(model, rows, answers, out)
     outcomes = model_outcomes(model, rows.labels, answers, groups)
-    lacking = lacking_labels(model.labels, rows.labels)
+    lacking = _lacking_labels(model.labels, rows.labels)
     labels, per_label = model.labels + lacking, outcomes.per_label()
     pq.write_table(pa.table({"label": labels, **per_label}), out.label_scores)
     pq.write_table(pa.table(outcomes.resampled), out.resampled)
@@ -108,8 +109,7 @@ def score_answers(
     if model.task == "multi" and considered.any():
         known = outcomes.truth[:, : len(model.labels)]
         curves["tags"] = reliability(answers.probabilities[considered], known[considered])
-    errors = {name: calibration_error(bins) for name, bins in curves.items()}
-    draw_reliability(curves, errors, out.reliability_picture)
+    out.reliability_picture.write_bytes(plot_reliability(curves))
 
     ranges, acceptance = intervals(outcomes, folds), model.card.acceptance
     doubt = caveat(outcomes, objective, ranges[objective])
@@ -121,7 +121,7 @@ def score_answers(
         "guessing": guessing,
         "commonest_label": labels[counts.argmax()],
         "warnings": ([_lacking_warning(lacking)] if lacking else []) + ([doubt] if doubt else []),
-        "calibration_error": errors,
+        "calibration_error": {name: calibration_error(bins) for name, bins in curves.items()},
         "acceptance": check_acceptance(acceptance, answers, is_right) if acceptance else [],
     }
 

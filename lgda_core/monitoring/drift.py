@@ -25,8 +25,8 @@ _FEWEST_NEW_ROWS, _MOST_TEXTS, _NEW_WORDS_NAMED = 20, 3_000, 15
 # An alarm needs a shift of this size, on top of the 99th percentile of sampling noise.
 _LEAST_SHIFT = 0.1
 _LEAST_RISE_OF_UNKNOWN, _LEAST_RISE_OF_SHARE = 0.02, 0.03
-_LUCK = 0.001  # The chance that ordinary traffic has more unfamiliar texts than are allowed for.
-# For one label's share: Cohen's h, the change itself, and the chance of an alarm by luck.
+_TAIL = 0.001  # The chance that ordinary traffic has more unfamiliar texts than are allowed for.
+# For one label's share: Cohen's h, the change itself, and the rate of false alarms.
 _LEAST_EFFECT, _LEAST_CHANGE, _FALSE_ALARMS = 0.15, 0.03, 0.005
 _ALARMS = {
     "new_words": "Words that the model does not know rose from {before:.1%} to {now:.1%}.",
@@ -97,9 +97,9 @@ def _unfamiliar(traffic: Traffic, held_out: int) -> Shift:
     The share of ordinary texts under the kth of n rows follows a beta distribution.
     """
     rank = int(FLAGGED_SHARE * held_out) + 1
-    by_luck = betabinom.isf(_LUCK, traffic.rows, rank, held_out + 1 - rank) / traffic.rows
+    by_chance = betabinom.isf(_TAIL, traffic.rows, rank, held_out + 1 - rank) / traffic.rows
     share = traffic.unfamiliar / traffic.rows
-    is_alarm = bool(share > by_luck + _LEAST_RISE_OF_SHARE)
+    is_alarm = bool(share > by_chance + _LEAST_RISE_OF_SHARE)
     return Shift(before=FLAGGED_SHARE, now=share, shift=share - FLAGGED_SHARE, alarm=is_alarm)
 
 

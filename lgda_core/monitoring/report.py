@@ -53,9 +53,9 @@ def monitor_traffic(model: Classifier, traffic: Traffic) -> MonitorResult:
     ]
     is_measured, warnings = bool(model.card.training_rows), []
     if not is_measured:
-        warnings.append("The model had no labelled rows, so it cannot foresee its accuracy.")
+        warnings.append("The model had no labelled rows, so it cannot estimate its accuracy.")
     elif not is_calibrated(model.card.model.name):
-        warnings.append("The model is not calibrated, so the accuracy that it foresees is rough.")
+        warnings.append("The model is not calibrated, so its estimated accuracy is rough.")
     return {
         "rows": traffic.rows,
         "unfamiliar_share": traffic.unfamiliar / traffic.rows,

@@ -23,7 +23,7 @@ from lgda_core.monitoring.traffic import Sample
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.settings.schema import ReadSettings
 
-# A random part of a larger file holds as good picks, and the model reads it much sooner.
+# A random sample of a larger file gives picks that are as good, and is much quicker to score.
 _MOST_CANDIDATES = 20_000
 _MOST_ROWS = 5_000
 
@@ -109,12 +109,12 @@ def _candidates(
 
 
 def _take(inputs: Inputs, schema: pa.Schema, positions: np.ndarray) -> pa.Table:
-    pieces, start, rising = [], 0, np.sort(positions)
+    records, start, rising = [], 0, np.sort(positions)
     for batch in inputs.batches(schema):
         own = rising[(start <= rising) & (rising < start + len(batch.texts))]
-        pieces.append(pa.record_batch(batch.columns, schema=schema).take(own - start))
+        records.append(pa.record_batch(batch.columns, schema=schema).take(own - start))
         start += len(batch.texts)
-    return pa.Table.from_batches(pieces, schema).take(np.searchsorted(rising, positions))
+    return pa.Table.from_batches(records, schema).take(np.searchsorted(rising, positions))
 
 
 def _longest_cell(table: pa.Table) -> int:

@@ -1,6 +1,6 @@
-"""Find new topics: groups of like texts that are, together, too unfamiliar for chance.
+"""Find new topics: clusters of similar texts that are less familiar than chance would explain.
 
-The texts are clustered into a tree, and each branch is scored by the sum of its texts' surprise.
+The texts are clustered hierarchically, and each cluster is scored by its texts' total surprise.
 """
 
 import numpy as np
@@ -17,16 +17,17 @@ from lgda_core.monitoring.traffic import Sample, Traffic
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.text.vocabulary import Vocabulary
 
-# A text's surprise is this, less the share of held-out rows that were less familiar than it.
-# So ordinary texts count against a branch, on average.
+# A text's surprise is this constant minus the percentile of its familiarity among held-out rows.
+# The mean percentile of ordinary texts is 0.5, so they lower a cluster's score.
 _SURPRISING_SHARE = 0.3
-# The least surprise of a topic. It grows with the texts, as any traffic has its odd corners.
+# A topic needs this total. It grows with the sample, since more texts form more chance clusters.
 _LEAST_SURPRISE, _SURPRISE_A_TEXT = 3.0, 0.0015
 # Mean cosine distances: the most within a topic, and the least that keeps two topics apart.
 _WIDEST, _APART = 0.9, 0.7
-# Few training rows miss many old topics by chance. A new one would have had this many of them.
+# A small training set lacks many old topics by chance. So a topic is reported only if, at its
+# present share of the traffic, the training set would have been expected to hold this many rows.
 _ROWS_EXPECTED = 6
-_LEAST_RISE, _LUCK = 2.0, 1e-4  # For a new word: a ratio of shares, and its p-value.
+_LEAST_RISE, _P_VALUE = 2.0, 1e-4  # For a new word: the factor by which its share rose.
 _MOST_TOPICS, _WORDS, _EXAMPLES = 20, 8, 5
 
 
@@ -36,16 +37,17 @@ def find_topics(model: Classifier, traffic: Traffic) -> list[Topic]:
     assert held_out
     assert sample.answers.familiarity is not None
     less_familiar = np.searchsorted(held_out, sample.answers.familiarity) / len(held_out)
-    # What the familiar texts share says nothing of a topic.
+    # Subtract what the familiar texts have in common, as it does not tell topics apart.
     vectors = sample.vectors()
     vectors = normalize(vectors - vectors.T @ ~sample.answers.is_unfamiliar / len(vectors))
-    groups = _surprising_branches(vectors, _SURPRISING_SHARE - less_familiar)
+    groups = _surprising_clusters(vectors, _SURPRISING_SHARE - less_familiar)
     learnt_from = model.card.training_rows or require_profile(model).rows
     groups = [rows for rows in groups if len(rows) / len(vectors) * learnt_from >= _ROWS_EXPECTED]
     groups.sort(key=len, reverse=True)
     described = list(zip(groups, _describe(traffic.shown, groups), strict=True))
     if sample.answers.vectors is None:
-        # Words then both place the texts and judge them, so any corner of rare words looks new.
+        # With no encoder, words decide both the clusters and the familiarity, so any cluster of
+        # rare words would look new.
         described = [each for each in described if _has_new_word(model, sample, each[1])]
     scale = (traffic.rows - traffic.blank) / len(vectors)
     return [
@@ -59,7 +61,7 @@ def find_topics(model: Classifier, traffic: Traffic) -> list[Topic]:
     ]
 
 
-def _surprising_branches(vectors: np.ndarray, surprise: np.ndarray) -> list[list[int]]:
+def _surprising_clusters(vectors: np.ndarray, surprise: np.ndarray) -> list[list[int]]:
     least = _LEAST_SURPRISE + _SURPRISE_A_TEXT * len(vectors)
     if surprise.clip(min=0).sum() < least:
         return []
@@ -104,7 +106,7 @@ def _has_new_word(model: Classifier, sample: Sample, words: list[str]) -> bool:
     rows = len(sample.texts)
     now = np.array([sum(word in tokens for tokens in sample.tokens) for word in words])
     chance = hypergeom.sf(now - 1, rows + trained, now + before, rows)
-    return bool(np.any((chance < _LUCK) & (now / rows > _LEAST_RISE * before / trained)))
+    return bool(np.any((chance < _P_VALUE) & (now / rows > _LEAST_RISE * before / trained)))
 
 
 def _central_texts(sample: Sample, vectors: np.ndarray, rows: list[int]) -> list[str]:

@@ -1,6 +1,6 @@
 """A model's answers to a stream of texts: totals over all of them, and a sample in full."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Self
@@ -46,7 +46,7 @@ class Sample:
         return Sample(texts, tokens, self.answers)
 
     def vectors(self) -> np.ndarray:
-        """Place the texts at unit length: by the model's encoder, or else by their words."""
+        """Give a unit vector for each text: the encoder's embedding, or else reduced TF-IDF."""
         if self.answers.vectors is not None:
             return self.answers.vectors
         words = TfidfVectorizer(analyzer=lambda tokens: tokens or [""], sublinear_tf=True)
@@ -81,7 +81,8 @@ def read_traffic(
     predicted = np.zeros(len(model.labels), dtype=int)
     kept: list[Sample] = []
     answered, unfamiliar, confidence = 0, 0, 0.0
-    for batch in _batches(texts):
+    numbered = ((row, text) for row, text in enumerate(texts) if text.strip())
+    while batch := list(islice(numbered, _TEXTS_AT_ONCE)):
         own = Sample.of(model, [text for _, text in batch])
         answers = own.answers
         answered += len(batch)
@@ -101,9 +102,3 @@ def read_traffic(
     by_label, blank = dict(zip(model.labels, predicted.tolist(), strict=True)), rows - answered
     shown = sample.redacted(model, PageRedactor(model.card.redact, redact))
     return Traffic(rows, blank, unfamiliar + blank, confidence / answered, by_label, sample, shown)
-
-
-def _batches(texts: Iterable[str]) -> Iterator[list[tuple[int, str]]]:
-    numbered = ((row, text) for row, text in enumerate(texts) if text.strip())
-    while batch := list(islice(numbered, _TEXTS_AT_ONCE)):
-        yield batch

@@ -52,13 +52,13 @@ def find_personal_data(text: str, rules: int = RULES) -> list[Found]:
     # "order", which in "order ann@example.com 4111..." says nothing about the number.
     mask = ";" if rules > 1 else "\0"
     for name in kinds or ["email"]:
-        pieces, done = [], 0
+        segments, done = [], 0
         for start, end in finders[name](plain):
             if start >= done:
                 found.append(Found(start, end, name))
-                pieces += [plain[done:start], mask * (end - start)]
+                segments += [plain[done:start], mask * (end - start)]
                 done = end
-        plain = "".join(pieces) + plain[done:]
+        plain = "".join(segments) + plain[done:]
     return sorted(found)
 
 
@@ -73,14 +73,14 @@ def redact(
     """Replace these kinds. `counts` is raised by what was found, of any kind."""
     if not kinds and counts is None:
         return text
-    pieces, done = [], 0
+    segments, done = [], 0
     for start, end, kind in find_personal_data(text, rules):
         if counts is not None:
             counts[kind] += 1
         if kind in kinds:
-            pieces += [text[done:start], KINDS[kind].placeholder]
+            segments += [text[done:start], KINDS[kind].placeholder]
             done = end
-    return "".join(pieces) + text[done:]
+    return "".join(segments) + text[done:]
 
 
 def original_spans(

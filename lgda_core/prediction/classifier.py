@@ -65,12 +65,8 @@ class Classifier(Ensemble):
         table = self.route(texts, Routing(precision, per_label, top, unfamiliar))
         return frames.with_columns(frame, self.add_evidence(table, texts) if explain else table)
 
-    def predict_table(self, texts: Texts, precision: float | None = None) -> pa.Table:
-        """Give the columns that `lgda predict` adds to its input."""
-        return self.route(texts, Routing(precision))
-
     def route(self, texts: Texts, routing: Routing) -> pa.Table:
-        """Give those columns, with all that `routing` asks for."""
+        """Give the columns that `lgda predict` adds to its input."""
         routing.check(self.card)
         listed = [text for batch in self._batches(texts) for text in batch]
         return routing.tabulate(self.card, self.answer_texts(listed), listed)

@@ -1,7 +1,8 @@
 """How like the training texts a text is, so that a model can answer "none of these".
 
-No one signal is enough. A model is often sure of a stranger, and a new intent can lie as near to a
-training text as a known one does. So the signals are standardised on held-out rows, and summed.
+No one signal is enough. A model is often confident about an out-of-scope text, and a text with a
+new intent can be as close to a training text as one with a known intent. So the signals are
+standardised on held-out rows, and summed.
 """
 
 from collections.abc import Iterable, Mapping
@@ -18,16 +19,17 @@ from lgda_core.labels import Labelling, one_hot
 from lgda_core.prediction.decision import sigmoid
 from lgda_core.text.vocabulary import UNKNOWN, Vocabulary
 
-# A text is unfamiliar below this familiarity, as this share of the held-out rows are.
+# A text below this familiarity is unfamiliar. Scores are scaled so that 5% of held-out rows are.
 THRESHOLD, FLAGGED_SHARE = 0.5, 0.05
 # A signal counts up to this many deviations above its mean, so that one cannot outvote the rest.
 _HIGHEST_Z = 0.5
-# One shared word can raise both of the other signals, as in "answer the phone" at a bank.
+# The encoder's signal counts double, as one shared word can raise both others. "Answer the phone"
+# is no request to a bank, though "phone" is in many. The keys are stored in model folders.
 _WEIGHTS = {"sureness": 1, "words": 1, "meaning": 2}
 _LEAST_SPREAD = 0.01
 _MOST_WEIGHTS = 8_000_000  # Of the centroids. The rarest words go first.
 _FEWEST_TEXTS = 2  # A word in fewer counts as unknown.
-_SURE = 1e-4  # Probabilities this near to 0 or 1 all count alike.
+_CLIP = 1e-4  # Probabilities are clipped this far from 0 and 1, before their log-odds.
 
 # By name, a value for each text that is higher for a familiar one.
 Signals = Mapping[str, np.ndarray]
@@ -103,7 +105,7 @@ def gather_signals(
     probabilities: np.ndarray, words: np.ndarray, meaning: np.ndarray | None
 ) -> Signals:
     """`words` and `meaning` are the closeness to the training texts, the latter by an encoder."""
-    top = probabilities.max(axis=1).clip(_SURE, 1 - _SURE)
+    top = probabilities.max(axis=1).clip(_CLIP, 1 - _CLIP)
     signals = {"sureness": np.log(top / (1 - top)), "words": words}
     return signals if meaning is None else signals | {"meaning": meaning}
 

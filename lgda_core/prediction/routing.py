@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.errors import InputError
+from lgda_core.formats.rows import listing
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.folder import ModelCard
 
@@ -27,6 +28,11 @@ class Routing:
         """Refuse what this model cannot give."""
         if self.top is not None and self.top < 1:
             raise InputError(f"--top cannot be {self.top}. Give 1 or more.")
+        if self.precision is not None and not 0 < self.precision < 1:
+            raise InputError(
+                f"The precision cannot be {self.precision:g}. "
+                "Give a share between 0 and 1, such as 0.95."
+            )
         if self.per_label and self.precision is None:
             raise InputError("--per-label needs a target, as in --precision 0.95.")
         if self.unfamiliar:
@@ -64,14 +70,10 @@ class Routing:
         barred = [name for name, at in zip(card.label_counts, by_label, strict=True) if at > 1]
         if not barred:
             return ""
-        rows = "no row is accepted"
-        if not math.isinf(overall):
-            named = ", ".join(f"{label!r:.60}" for label in barred[:_LABELS_NAMED])
-            more = len(barred) - _LABELS_NAMED
-            rows += f" as {named}" + (f" or {more:,} more labels" if more > 0 else "")
+        which = "" if math.isinf(overall) else f" as {listing(barred, _LABELS_NAMED)}"
         return (
-            f"the validation rows cannot vouch for a precision of {self.precision:g}, so {rows}. "
-            "Ask for less, or train with more validation rows."
+            f"the validation rows cannot vouch for a precision of {self.precision:g}, so no row is "
+            f"accepted{which}. Ask for less, or train with more validation rows."
         )
 
     def _thresholds(self, card: ModelCard) -> tuple[float, np.ndarray]:

@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from lgda_core.settings.explain_methods import Method
+from lgda_core.settings.schema import ExplainMethod
 
 MAX_TEXTS = 1_000
 MAX_BODY_BYTES = 5_000_000
@@ -61,7 +61,7 @@ class ExplainQuestion(BaseModel):
     label: str | None = Field(
         None, max_length=_LONGEST_LABEL, description="Explain this label, and not the prediction."
     )
-    method: Method = "auto"
+    method: ExplainMethod = "auto"
 
 
 class Word(BaseModel):

@@ -12,9 +12,11 @@ Task = Literal["single", "multi"]
 Epochs = int | Literal["auto"]
 Recipe = Literal["default", "fast", "best", "paper"]
 Stage = Literal["read", "tokenize", "filter", "embed", "describe", "train", "evaluate"]
+ExplainMethod = Literal["auto", "integrated", "gradient", "occlusion", "attention"]
 # Settings by full name, as in {"describe.k": 30}. The values are as typed, and not yet checked.
 Choices = Mapping[str, object]
 STAGES: tuple[str, ...] = get_args(Stage)
+EXPLAIN_METHODS: tuple[ExplainMethod, ...] = get_args(ExplainMethod)
 # These name files. Their contents count in a key, and their paths do not.
 FILE_SETTINGS = ("read.label_map", "read.corrections", "read.label_list", "read.unlabelled")
 TRAINED_VECTORS = ("word2vec", "cooccurrence")

@@ -13,7 +13,7 @@ from sklearn.metrics import confusion_matrix
 
 import lgda
 from lgda.cli import cli
-from lgda_core.evaluation.reports.confusion import confuse
+from lgda_core.evaluation.reports.confusion import build_confusion
 from lgda_core.evaluation.reports.page import render
 from tests.corpus import planted_rows
 
@@ -94,7 +94,7 @@ def test_two_runs_are_compared_by_their_ids(first_run, run, workspace, tmp_path)
 
 
 def test_tags_pair_each_miss_with_each_wrong_call():
-    confusion = confuse(["x", "y", "z"], [["a", "b"], ["a"], []], [["a", "c"], [], ["b"]])
+    confusion = build_confusion(["x", "y", "z"], [["a", "b"], ["a"], []], [["a", "c"], [], ["b"]])
     assert {place: cell.texts for place, cell in confusion.cells.items()} == {
         ("a", "a"): ["x"],
         ("b", "c"): ["x"],
@@ -106,7 +106,7 @@ def test_tags_pair_each_miss_with_each_wrong_call():
 def test_the_fullest_matrix_leaves_room_under_five_megabytes():
     generator, labels = random.Random(0), [f"{number}" + "<" * 500 for number in range(300)]
     truth, predicted = ([[generator.choice(labels)] for _ in range(200_000)] for _ in "ab")
-    confusion = confuse(['"好' * 2_000] * len(truth), truth, predicted)
+    confusion = build_confusion(['"好' * 2_000] * len(truth), truth, predicted)
     page = render("confusion.html", confusion=confusion, is_single=True)
     assert len(page.encode()) < 4_000_000
     assert confusion.labels_left_out == 200

@@ -11,6 +11,7 @@ import pytest
 from mlflow import MlflowClient
 
 import lgda
+from lgda_core.prediction.routing import Routing
 from lgda_core.promotion.record import DataRecord
 from tests.corpus import QUICK
 from tests.processes import own_prefect_server
@@ -31,7 +32,7 @@ def test_a_stored_model_of_every_kind_predicts_as_it_did(tmp_path, file):
         archive.extractall(tmp_path, filter="data")
     then = json.loads((tmp_path / "expected.json").read_bytes())
     for name, columns in then["models"].items():
-        now = lgda.load(tmp_path / name).predict_table(then["texts"], precision=0.5).to_pydict()
+        now = lgda.load(tmp_path / name).route(then["texts"], Routing(precision=0.5)).to_pydict()
         assert now.pop("prediction") == columns.pop("prediction"), name
         columns["accepted"][then["texts"].index("")] = False  # It was wrong to accept a blank.
         for column, values in columns.items():

@@ -1,10 +1,10 @@
 """A comparison's table: for a terminal, and as Markdown, LaTeX and CSV."""
 
-import csv
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import polars as pl
 from tabulate import tabulate
 
 from lgda_core.evaluation.results import Row
@@ -50,10 +50,7 @@ def write_tables(rows: Sequence[Row], metric: str, out: Path) -> None:
         }
         for row in rows
     ]
-    with (out / "table.csv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list({name: None for each in records for name in each}))
-        writer.writeheader()
-        writer.writerows(records)
+    pl.DataFrame(records, infer_schema_length=None).write_csv(out / "table.csv")
 
 
 def _score(row: Row, name: str) -> str:

@@ -40,7 +40,7 @@ class Confusion:
         return mistaken[:_MOST_LISTED]
 
 
-def confuse(texts: pl.Series, truth: Labelling, predicted: Labelling) -> Confusion:
+def build_confusion(texts: pl.Series, truth: Labelling, predicted: Labelling) -> Confusion:
     """Build the matrix. A cell shows its first texts, so pass the most confident first."""
     rows_at: dict[Place, list[int]] = defaultdict(list)
     for row, (true, given) in enumerate(zip(truth, predicted, strict=True)):

@@ -11,7 +11,7 @@ import polars as pl
 from lgda_core.artifacts import Descriptions, Evaluation
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.descriptions.table import read_description_words
-from lgda_core.evaluation.reports.page import is_metric, render
+from lgda_core.evaluation.reports.page import METRIC_NAMES, render
 from lgda_core.evaluation.reports.run_report import read_answers
 from lgda_core.labels import sort_labels
 
@@ -49,7 +49,7 @@ def difference_report(first: LoggedRun, second: LoggedRun) -> str:
     return render(
         "difference.html",
         runs=runs,
-        metrics=[name for name in first.metrics if is_metric(name) and name in second.metrics],
+        metrics=[name for name in first.metrics if name in METRIC_NAMES and name in second.metrics],
         data=_differing(*map(_data_facts, runs)),
         same_data=settings.pop("data.digest", None) is None,
         settings={name: pair for name, pair in settings.items() if not name.startswith("data.")},

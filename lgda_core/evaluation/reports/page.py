@@ -1,5 +1,6 @@
 """What the pages share: templates, and the escaping and shortening of users' text."""
 
+from base64 import b64encode
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -12,7 +13,7 @@ from lgda_core.errors import InputError
 from lgda_core.prediction.explaining.shading import Word, as_html
 from lgda_core.settings.objectives import metric_style
 
-_METRIC_NAMES = {
+METRIC_NAMES = {
     "macro_f1": "Macro-F1",
     "micro_f1": "Micro-F1",
     "balanced_accuracy": "Balanced accuracy",
@@ -40,8 +41,9 @@ def _templates() -> Environment:
     )
     templates.filters |= {
         "clip": clip,
+        "data_url": lambda png: f"data:image/png;base64,{b64encode(png).decode()}",
         "labels": name_labels,
-        "metric": lambda metric: _METRIC_NAMES[metric],
+        "metric": lambda metric: METRIC_NAMES[metric],
         "score": lambda value, metric: format(value, metric_style(metric)),
         "percent": "{:.1%}".format,
         "count": "{:,}".format,
@@ -59,10 +61,6 @@ def write_page(out: Path, page: str) -> None:
     check_page_name(out)
     out.parent.mkdir(parents=True, exist_ok=True)
     out.write_text(page, encoding="utf-8", errors="replace")
-
-
-def is_metric(name: str) -> bool:
-    return name in _METRIC_NAMES
 
 
 def clip(text: str, most_bytes: int = 80) -> str:

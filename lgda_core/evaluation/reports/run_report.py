@@ -11,10 +11,10 @@ from lgda_core.artifacts import Evaluation, TrainedModel
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.evaluation.reports import plots
 from lgda_core.evaluation.reports.about import RunFacts
-from lgda_core.evaluation.reports.confusion import confuse
+from lgda_core.evaluation.reports.confusion import build_confusion
 from lgda_core.evaluation.reports.page import render, shade
-from lgda_core.labels import as_ratings, one_hot, sort_labels
-from lgda_core.metrics import Outcomes
+from lgda_core.evaluation.scoring import outcomes_of
+from lgda_core.labels import as_ratings, one_hot
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
@@ -53,8 +53,8 @@ def scored_page(
         "is_single": model.task == "single",
         "labels": labels[:_MOST_LABELS],
         "label_count": len(labels),
-        "confusion": confuse(answers["text"], truth, predicted),
-        "reliability": plots.plot_reliability(confidence, is_right),
+        "confusion": build_confusion(answers["text"], truth, predicted),
+        "reliability": evaluation.reliability_picture.read_bytes(),
         "acceptance": plots.plot_acceptance(confidence, is_right),
         "mistakes": list(_mistakes(answers, model)),
         "lengths": lengths,
@@ -104,16 +104,14 @@ def _by_length(answers: pl.DataFrame, model: Classifier) -> Iterator[dict[str, o
     lengths = answers["length"].to_numpy()
     edges = np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS)
     groups = np.searchsorted(edges, lengths)
-    unseen = set(answers["truth"].explode().drop_nulls()) - set(model.labels)
-    labels = model.labels + sort_labels(unseen)
     for group in np.unique(groups):
         rows, own = answers.filter(groups == group), lengths[groups == group]
-        truth, chosen = (one_hot(rows[name].to_list(), labels) for name in ("truth", "prediction"))
+        chosen = one_hot(rows["prediction"].to_list(), model.labels)
         scores = np.stack([rows[f"p_{label}"].to_numpy() for label in model.labels], axis=1)
-        metrics = Outcomes(model.task, truth, chosen, scores, as_ratings(labels)).metrics()
+        outcomes = outcomes_of(model.task, model.labels, rows["truth"].to_list(), chosen, scores)
         yield {
             "span": (own.min(), own.max()),
             "rows": len(rows),
-            "metrics": metrics,
+            "metrics": outcomes.metrics(),
             "right": rows["is_right"].mean(),
         }

@@ -20,7 +20,7 @@ def unmeasured_report(about: RunFacts, trained: TrainedModel, data: Dataset) -> 
     words, rows = read_description_words(trained.descriptions), []
     for column, label in enumerate(read_card(trained.model).label_counts):
         given = np.flatnonzero(answers.chosen[:, column])
-        # From the surest to the least sure, as the surest alone would flatter.
+        # The examples span all confidences, as the best alone would make the model look too good.
         in_order = given[np.argsort(-answers.probabilities[given, column])]
         places = np.unique(np.linspace(0, len(given) - 1, min(_EXAMPLES, len(given))).astype(int))
         examples = [texts[row] for row in in_order[places]]

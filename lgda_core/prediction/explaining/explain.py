@@ -13,7 +13,7 @@ from lgda_core.prediction.explaining.evidence import (
     weigh_by_occlusion,
 )
 from lgda_core.prediction.explaining.shading import Explanation, Word
-from lgda_core.settings.explain_methods import METHODS
+from lgda_core.settings.schema import EXPLAIN_METHODS
 
 _INTEGRATION_STEPS = 6
 _MOST_LABELS = 20
@@ -86,8 +86,8 @@ def as_words(scored: ScoredText, weights: np.ndarray) -> list[Word]:
 def _choose_method(scored: ScoredText, method: str) -> str:
     members = scored.model.members.values()
     has_gradients = all(member.has_gradients for member in members)
-    if method not in METHODS:
-        raise InputError(f"There is no method {method!r}. {suggestion(method, METHODS)}")
+    if method not in EXPLAIN_METHODS:
+        raise InputError(f"There is no method {method!r}. {suggestion(method, EXPLAIN_METHODS)}")
     if method == "auto":
         is_short = any(0 < len(scored.tokens) <= member.occlusion_suits for member in members)
         return "integrated" if has_gradients and not is_short else "occlusion"

@@ -32,8 +32,8 @@ class Explanation(dict[str, Any]):
         )
 
 
-def pieces(text: str, words: Sequence[Word]) -> Iterator[tuple[str, float]]:
-    """Cut up the whole text, giving each piece a strength from -1 to 1. The faintest get 0."""
+def segments(text: str, words: Sequence[Word]) -> Iterator[tuple[str, float]]:
+    """Split the whole text into segments, each with a strength from -1 to 1. Faint ones get 0."""
     largest, done = max((abs(word["weight"]) for word in words), default=0), 0
     for word in words:
         if abs(word["weight"]) > _FAINTEST * largest and word["start"] >= done:
@@ -45,8 +45,8 @@ def pieces(text: str, words: Sequence[Word]) -> Iterator[tuple[str, float]]:
 
 def as_html(text: str, words: Sequence[Word]) -> str:
     spans = []
-    for piece, strength in pieces(text, words):
-        shown = escape(piece)
+    for segment, strength in segments(text, words):
+        shown = escape(segment)
         if strength:
             colour = ",".join(map(str, FOR if strength > 0 else AGAINST))
             style = f"background:rgba({colour},{_DARKEST * abs(strength):.2f})"

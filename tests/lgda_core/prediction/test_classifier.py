@@ -7,6 +7,7 @@ import torch
 
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.routing import Routing
 from lgda_core.settings.schema import MAX_TOKENS_READ
 from tests.training_data import train_in
 
@@ -48,7 +49,7 @@ def test_no_texts_give_no_rows_and_a_bare_string_is_refused(trained):
 
 
 def test_the_table_names_the_likeliest_label_with_its_probability(trained):
-    (row,) = Classifier(trained).predict_table(["it was lovely and perfect"]).to_pylist()
+    (row,) = Classifier(trained).route(["it was lovely and perfect"], Routing()).to_pylist()
     assert list(row) == ["prediction", "confidence", "p_1", "p_3", "p_5"]
     assert (row["prediction"], row["confidence"]) == ("5", row["p_5"])
 
