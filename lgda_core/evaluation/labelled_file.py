@@ -66,9 +66,9 @@ class LabelledFile:
                 "labels with --label-map."
             )
 
-    def given_texts(self, rows: np.ndarray | slice = slice(None)) -> Iterator[str]:
+    def given_texts(self) -> Iterator[str]:
         """Yield the texts before redaction, since another model may replace other kinds."""
-        for batch in selected_batches(self._texts, "text", self._rows[rows]):
+        for batch in selected_batches(self._texts, "text", self._rows):
             yield from batch.to_pylist()
 
     def texts(self) -> Iterator[pa.Array]:

@@ -1,13 +1,12 @@
 """Set a model's answers against another model's, or against a column of answers."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
+import polars as pl
 
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.errors import InputError
@@ -63,39 +62,24 @@ class Rival:
         shown = [[each if each in known else redactor(each) for each in row] for row in given]
         return cls(f"the column {column}", shown, outcomes, False, warnings)
 
-    def differences(self, rows: LabelledFile, ours: Labelling, redactor: PageRedactor) -> pa.Table:
-        """List the rows on which the two answer differently. `row` counts from 1."""
-        found = {}
-        for row, (true, own, other) in enumerate(zip(rows.labels, ours, self.answers, strict=True)):
-            if set(own) != set(other):
-                is_right = [set(own) == set(true), set(other) == set(true), True]
-                found[row] = KINDS[is_right.index(True)]
-        places = np.array(list(found), dtype=int)
+    def differences(self, ours: pl.DataFrame) -> pl.DataFrame:
+        """List the rows on which the two answer differently. `ours` is from `read_answers`."""
+        other = pl.Series(self.answers, dtype=pl.List(pl.String)).list.unique().list.sort()
+        both = ours.select("row", "text", pl.col("truth").alias("label"), "prediction", other=other)
+        kind = pl.when(prediction=pl.col("label")).then(pl.lit("only_model_right"))
+        kind = kind.when(other=pl.col("label")).then(pl.lit("only_other_right"))
+        both = both.with_columns(kind=kind.otherwise(pl.lit("both_wrong")))
+        both = both.filter(pl.col("prediction") != pl.col("other"))
+        if self.outcomes.task == "single":
+            return both.with_columns(pl.col("label", "prediction", "other").list.join(", "))
+        return both
 
-        def column(labelling: Labelling) -> pa.Array:
-            if self.outcomes.task == "single":
-                return pa.array([", ".join(labelling[row]) for row in found], pa.string())
-            return pa.array([labelling[row] for row in found], pa.list_(pa.string()))
-
-        return pa.table(
-            {
-                "row": rows.positions[places].astype(int) + 1,
-                "text": pa.array(map(redactor, rows.given_texts(places)), pa.string()),
-                "label": column(rows.labels),
-                "prediction": column(ours),
-                "other": column(self.answers),
-                "kind": pa.array(found.values(), pa.string()),
-            }
-        )
-
-    def compare(
-        self, metric: str, score: float, resampled: np.ndarray, kinds: Sequence[str], table: Path
-    ) -> Comparison:
-        """`score` and `resampled` are the model's own, and `kinds` is from `differences`."""
-        metrics = self.outcomes.metrics()
+    def compare(self, ours: Outcomes, metric: str, kinds: list[str], table: Path) -> Comparison:
+        """`kinds` is that column of the differences, and `table` is their file."""
+        score, metrics = ours.metrics()[metric], self.outcomes.metrics()
         if not self.can_rank:
             metrics = {name: metrics[name] for name in metrics if name not in RANKING_METRICS}
-        p_value = paired_p(resampled[None], self.outcomes.resampled[metric][None])
+        p_value = paired_p(ours.resampled[metric][None], self.outcomes.resampled[metric][None])
         # A bootstrap is overconfident on few differing rows. A sign test gives the lower limit.
         p_value = min(1.0, max(p_value, 2 * 0.5 ** len(kinds)))
         verdict = "Neither is clearly better"

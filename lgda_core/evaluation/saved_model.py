@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Evaluation
@@ -16,13 +14,11 @@ from lgda_core.dataset.splits import text_digest
 from lgda_core.errors import InputError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import render
-from lgda_core.evaluation.reports.run_report import scored_page
-from lgda_core.evaluation.results import EvaluateResult, Slice
+from lgda_core.evaluation.reports.run_report import outcomes_in, read_answers, scored_page
+from lgda_core.evaluation.results import ConfusedPair, EvaluateResult, Slice
 from lgda_core.evaluation.rival import KINDS, Rival
-from lgda_core.evaluation.scoring import answer_rows, model_outcomes, score_answers
+from lgda_core.evaluation.scoring import answer_rows, score_answers
 from lgda_core.formats.writing import TableProfile, write_table
-from lgda_core.parquet import read_column
-from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.objectives import RATING_METRICS
@@ -63,8 +59,10 @@ def evaluate_saved_model(
         rival = Rival.of_model(against.name, against.classifier, rows, model)
         warnings += _count_seen(against.classifier, rows, "The other model")[1]
 
-    answers = answer_rows(model, rows, progress)
-    report = score_answers(model, rows, answers, metric, out)
+    report = score_answers(model, rows, answer_rows(model, rows, progress), metric, out)
+    answers = read_answers(out.predictions, redactor)
+    answers = answers.with_columns(row=rows.positions.astype(int) + 1)
+    shared = scored_page(model, Evaluation(scratch, report=report), answers, redactor)
     metrics = dict(report["metrics"])
     ratings = {name: metrics.pop(name) for name in RATING_METRICS if name in metrics}
     facts: EvaluateResult = {
@@ -76,7 +74,15 @@ def evaluate_saved_model(
         "acceptance": report["acceptance"],
         "seen_in_training": seen,
         "labels": pq.read_table(out.label_scores).to_pylist(),
-        "confusions": [],
+        "confusions": [
+            ConfusedPair(
+                label=cell.place[0],
+                prediction=cell.place[1],
+                rows=cell.count,
+                examples=cell.texts[:_EXAMPLES],
+            )
+            for cell in shared["confusion"].commonest
+        ],
         "warnings": warnings + report["warnings"] + rows.warnings,
     }
     if ratings:
@@ -84,35 +90,19 @@ def evaluate_saved_model(
     redactor.report(facts, rows.given_texts())
     shown = {}
     if rival:
-        ours = [list(compress(model.labels, row)) for row in answers.chosen]
-        differences = rival.differences(rows, ours, redactor)
-        resampled = read_column(out.resampled, metric)
-        kinds = differences["kind"].to_pylist()
-        facts["against"] = rival.compare(
-            metric, metrics[metric], resampled.to_numpy(), kinds, differences_file
-        )
-        write_table(
-            differences_file, differences, TableProfile(differences.schema, len(kinds), 0, [])
-        )
+        differences, ours = rival.differences(answers), outcomes_in(answers, model)
+        kinds, table = differences["kind"].to_list(), differences.to_arrow()
+        facts["against"] = rival.compare(ours, metric, kinds, differences_file)
         facts["warnings"] += rival.warnings
+        write_table(differences_file, table, TableProfile(table.schema, len(table), 0, []))
         for kind in KINDS:
-            of_kind = differences.filter(pc.field("kind") == kind)
-            shown[kind] = of_kind[:_DIFFERENCES_SHOWN].to_pylist()
+            shown[kind] = differences.filter(kind=kind)[:_DIFFERENCES_SHOWN].to_dicts()
     if by:
-        scored = [_score_slice(value, own, model, rows, answers) for value, own in slices.items()]
+        scored = [
+            Slice(value=value, rows=len(own), metrics=outcomes_in(answers[own], model).metrics())
+            for value, own in slices.items()
+        ]
         facts["slices"] = sorted(scored, key=lambda each: each["metrics"][metric])
-    del answers, rival  # The page needs as much memory again.
-
-    shared = scored_page(model, Evaluation(scratch, report=report), redactor)
-    facts["confusions"] = [
-        {
-            "label": cell.place[0],
-            "prediction": cell.place[1],
-            "rows": cell.count,
-            "examples": cell.texts[:_EXAMPLES],
-        }
-        for cell in shared["confusion"].commonest
-    ]
     names = {"data_name": rows.source.name, "model_name": named.name, "objective": metric, "by": by}
     page = render("evaluation.html", **shared, **names, facts=facts, differences=shown)
     return facts, page
@@ -148,11 +138,3 @@ def _rows_by_value(rows: LabelledFile, column: str, redactor: PageRedactor) -> d
             name += f", as in row {rows.positions[own[0]] + 1}"
         named[name] = own
     return named
-
-
-def _score_slice(
-    value: str, own: list[int], model: Classifier, rows: LabelledFile, answers: Answers
-) -> Slice:
-    truth = [rows.labels[row] for row in own]
-    metrics = model_outcomes(model, truth, answers.take(np.array(own))).metrics()
-    return {"value": value, "rows": len(own), "metrics": metrics}

@@ -15,6 +15,7 @@ from lgda_core.evaluation.reports.confusion import build_confusion
 from lgda_core.evaluation.reports.page import render, shade
 from lgda_core.evaluation.scoring import outcomes_of
 from lgda_core.labels import as_ratings, one_hot
+from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
@@ -31,16 +32,17 @@ def run_report(about: RunFacts, trained: TrainedModel, evaluation: Evaluation, d
         if member.get("checks")
     }
     # The run's own texts were redacted as they were read.
-    shared = scored_page(Classifier(trained.model, device), evaluation, PageRedactor((), "none"))
+    redactor = PageRedactor((), "none")
+    answers = read_answers(evaluation.predictions, redactor)
+    shared = scored_page(Classifier(trained.model, device), evaluation, answers, redactor)
     objective = about.train["validation"]["metric"]
     return render("run.html", **shared, about=about, objective=objective, curves=curves)
 
 
 def scored_page(
-    model: Classifier, evaluation: Evaluation, redactor: PageRedactor
+    model: Classifier, evaluation: Evaluation, answers: pl.DataFrame, redactor: PageRedactor
 ) -> dict[str, Any]:
     """Give what the template scored.html shows of any evaluation."""
-    answers = read_answers(evaluation.predictions, redactor)
     lengths = list(_by_length(answers, model))
     answers = answers.select("text", "truth", "prediction", "confidence", "is_right")
     answers = answers.sort("confidence", descending=True, maintain_order=True)
@@ -72,6 +74,12 @@ def read_answers(predictions: Path, redactor: PageRedactor) -> pl.DataFrame:
     is_right = pl.col("truth") == pl.col("prediction")
     table = answers.with_columns(is_right=is_right).collect(engine="streaming")
     return table.with_columns(table["text"].map_elements(redactor, pl.String))
+
+
+def outcomes_in(answers: pl.DataFrame, model: Classifier) -> Outcomes:
+    chosen = one_hot(answers["prediction"].to_list(), model.labels)
+    scores = np.stack([answers[f"p_{label}"].to_numpy() for label in model.labels], axis=1)
+    return outcomes_of(model.task, model.labels, answers["truth"].to_list(), chosen, scores)
 
 
 def _label_rows(
@@ -106,12 +114,9 @@ def _by_length(answers: pl.DataFrame, model: Classifier) -> Iterator[dict[str, o
     groups = np.searchsorted(edges, lengths)
     for group in np.unique(groups):
         rows, own = answers.filter(groups == group), lengths[groups == group]
-        chosen = one_hot(rows["prediction"].to_list(), model.labels)
-        scores = np.stack([rows[f"p_{label}"].to_numpy() for label in model.labels], axis=1)
-        outcomes = outcomes_of(model.task, model.labels, rows["truth"].to_list(), chosen, scores)
         yield {
             "span": (own.min(), own.max()),
             "rows": len(rows),
-            "metrics": outcomes.metrics(),
+            "metrics": outcomes_in(rows, model).metrics(),
             "right": rows["is_right"].mean(),
         }
