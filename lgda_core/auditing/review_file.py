@@ -11,9 +11,9 @@ import polars as pl
 import pyarrow as pa
 
 from lgda_core.auditing.results import Example, ReviewSummary
-from lgda_core.dataset import audit_columns
-from lgda_core.dataset.corrections import read_corrections
+from lgda_core.dataset.columns import audit_columns
 from lgda_core.dataset.labels.cells import is_unanswered, label_cell
+from lgda_core.dataset.labels.corrections import read_corrections
 from lgda_core.dataset.labels.parsing import separator_of
 from lgda_core.dataset.predictions import Inputs
 from lgda_core.dataset.redacting import PageRedactor

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lgda_core.dataset.columns import choose_text
+from lgda_core.dataset.columns.choice import choose_text
 from lgda_core.dataset.source import list_source, unchanged
 from lgda_core.dataset.tables import open_tables
 from lgda_core.errors import InputError

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lgda_core.artifacts import Dataset
-from lgda_core.dataset.columns import choose_named
+from lgda_core.dataset.columns.choice import choose_named
 from lgda_core.dataset.redacting import redacted_kinds, report_personal_data
 from lgda_core.dataset.report import build_report, select_usable_rows
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan, columns_of

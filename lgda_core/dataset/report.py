@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lgda_core.dataset.label_list import read_label_list, spell_as_listed
-from lgda_core.dataset.label_map import read_label_map, rename_labels
 from lgda_core.dataset.labels.cells import NOT_ANNOTATED
+from lgda_core.dataset.labels.label_list import read_label_list, spell_as_listed
+from lgda_core.dataset.labels.label_map import read_label_map, rename_labels
 from lgda_core.dataset.labels.parsing import read_labels
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan
 from lgda_core.errors import InputError

@@ -9,22 +9,16 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lgda_core.dataset.columns import (
+from lgda_core.dataset.columns.choice import (
     Columns,
     choose_columns,
     choose_id,
     choose_named,
     choose_summary,
 )
-from lgda_core.dataset.corrections import (
-    Correction,
-    RowKey,
-    match_corrections,
-    read_corrections,
-    row_key,
-)
+from lgda_core.dataset.columns.names import SPLIT_WORDS, normalize_name
+from lgda_core.dataset.columns.suggested_rows import LABEL, TAG_SEPARATOR, has_suggested_rows
 from lgda_core.dataset.dates import Dates
-from lgda_core.dataset.label_list import read_label_list
 from lgda_core.dataset.labels.cells import (
     NOT_ANNOTATED,
     LabelCell,
@@ -32,11 +26,17 @@ from lgda_core.dataset.labels.cells import (
     label_cell,
     submitted_answers,
 )
-from lgda_core.dataset.names import SPLIT_WORDS, normalize_name
+from lgda_core.dataset.labels.corrections import (
+    Correction,
+    RowKey,
+    match_corrections,
+    read_corrections,
+    row_key,
+)
+from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.redacting import redacted_kinds
 from lgda_core.dataset.source import SourceFile, list_source, printable
 from lgda_core.dataset.splits import NO_GROUP, text_digest
-from lgda_core.dataset.suggested_rows import LABEL, TAG_SEPARATOR, has_suggested_rows
 from lgda_core.dataset.tables import are_named_for_labels, open_table
 from lgda_core.errors import InputError
 from lgda_core.formats import limits

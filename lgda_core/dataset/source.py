@@ -10,7 +10,7 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from lgda_core.dataset.names import SPLIT_WORDS
+from lgda_core.dataset.columns.names import SPLIT_WORDS
 from lgda_core.errors import InputError, TransientError
 from lgda_core.formats.files import LITTER, ending, open_file
 from lgda_core.formats.registry import BY_ENDING, text_format_of_name

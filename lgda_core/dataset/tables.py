@@ -6,7 +6,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lgda_core.dataset.names import SPLIT_WORDS, header_hints
+from lgda_core.dataset.columns.names import SPLIT_WORDS, header_hints
 from lgda_core.dataset.source import SourceFile, list_source, printable
 from lgda_core.errors import InputError
 from lgda_core.formats.files import InputFile, decode, ending, open_file, split_lines

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from lgda_core.dataset.audit_columns import AUDIT_COLUMNS
-from lgda_core.dataset.names import label_match
+from lgda_core.dataset.columns.audit_columns import AUDIT_COLUMNS
+from lgda_core.dataset.columns.names import label_match
 from lgda_core.dataset.predictions import Inputs
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.tables import open_tables

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from lgda_core.dataset.columns import Columns, choose_named
+from lgda_core.dataset.columns.choice import Columns, choose_named
 from lgda_core.dataset.labels.cells import label_cell
 from lgda_core.dataset.labels.parsing import read_labels
 from lgda_core.dataset.report import select_usable_rows, some_places

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from lgda_core.errors import InputError
 from lgda_core.formats.archive import is_archive, open_member
-from lgda_core.formats.delimited import read_delimited, write_delimited
-from lgda_core.formats.fasttext import is_fasttext, read_fasttext
 from lgda_core.formats.files import (
     OFFICE_SIGNATURE,
     ZIP_SIGNATURE,
@@ -21,9 +19,16 @@ from lgda_core.formats.files import (
     ending,
     is_gzipped,
 )
-from lgda_core.formats.json_records import is_json, read_json, write_json_array, write_json_lines
 from lgda_core.formats.parquet import read_parquet, write_parquet
 from lgda_core.formats.rows import Table
+from lgda_core.formats.text.delimited import read_delimited, write_delimited
+from lgda_core.formats.text.fasttext import is_fasttext, read_fasttext
+from lgda_core.formats.text.json_records import (
+    is_json,
+    read_json,
+    write_json_array,
+    write_json_lines,
+)
 from lgda_core.formats.workbooks.reading import read_workbook
 from lgda_core.formats.workbooks.writing import check_sheet_size, write_workbook
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from lgda_core.dataset.names import NameMatch, label_match
+from lgda_core.dataset.columns.names import NameMatch, label_match
+from lgda_core.dataset.columns.suggested_rows import LABEL, SUGGESTION, TAG_SEPARATOR
 from lgda_core.dataset.predictions import Inputs, check_output
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
-from lgda_core.dataset.suggested_rows import LABEL, SUGGESTION, TAG_SEPARATOR
 from lgda_core.dataset.typed_work import filled_columns, has_other_labels, require_untouched
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import is_blank, new_names

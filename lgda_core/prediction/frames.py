@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from lgda_core.dataset.columns import choose_text
+from lgda_core.dataset.columns.choice import choose_text
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import Row, Table, column_names, new_names, text_as_typed
 

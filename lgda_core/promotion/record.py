@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from lgda_core.artifacts import Dataset, Splits
-from lgda_core.dataset.label_map import rename_labels
+from lgda_core.dataset.labels.label_map import rename_labels
 from lgda_core.errors import InputError
 from lgda_core.labels import canonical_label
 

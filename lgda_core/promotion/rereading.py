@@ -6,9 +6,9 @@ from pathlib import Path
 
 import polars as pl
 
-from lgda_core.dataset.corrections import Correction
-from lgda_core.dataset.label_map import rename_labels
 from lgda_core.dataset.labels.cells import Separated
+from lgda_core.dataset.labels.corrections import Correction
+from lgda_core.dataset.labels.label_map import rename_labels
 from lgda_core.dataset.redacting import redacted_kinds
 from lgda_core.dataset.report import select_usable_rows
 from lgda_core.dataset.scan import Scan

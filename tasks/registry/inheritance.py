@@ -14,9 +14,9 @@ from lgda.tasks.cache.sources import locate_data
 from lgda.tasks.registry.registered import CHAMPION, has_registry, open_registered
 from lgda.tasks.runtime.workspace import workspace_path
 from lgda_core.console import say
-from lgda_core.dataset.corrections import STORED_ENDING, read_corrections, store_corrections
-from lgda_core.dataset.label_list import read_label_list
-from lgda_core.dataset.label_map import read_label_map
+from lgda_core.dataset.labels.corrections import STORED_ENDING, read_corrections, store_corrections
+from lgda_core.dataset.labels.label_list import read_label_list
+from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.dataset.scan import columns_of
 from lgda_core.dataset.tables import open_tables
 from lgda_core.errors import InputError

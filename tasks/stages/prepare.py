@@ -12,9 +12,9 @@ from lgda.tasks.cache.keys import pick, stage_key
 from lgda.tasks.stages.run import Run, stage
 from lgda_core.artifacts import Dataset, Descriptions, Splits, Tokens, Words
 from lgda_core.console import showing_progress
-from lgda_core.dataset.corrections import locate_corrections
-from lgda_core.dataset.label_list import read_label_list
-from lgda_core.dataset.label_map import read_label_map
+from lgda_core.dataset.labels.corrections import locate_corrections
+from lgda_core.dataset.labels.label_list import read_label_list
+from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.dataset.read import read_dataset
 from lgda_core.dataset.source import source_digest
 from lgda_core.descriptions.segmenting import SEGMENTER_VERSION

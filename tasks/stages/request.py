@@ -9,9 +9,9 @@ from pathlib import Path
 from lgda.tasks.cache.bucket import STORE_VARIABLE, Bucket
 from lgda.tasks.cache.sources import locate_data
 from lgda.tasks.runtime.pools import pool_of
-from lgda_core.dataset.corrections import locate_corrections
-from lgda_core.dataset.label_list import read_label_list
-from lgda_core.dataset.label_map import read_label_map
+from lgda_core.dataset.labels.corrections import locate_corrections
+from lgda_core.dataset.labels.label_list import read_label_list
+from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.dataset.read import preview_dataset
 from lgda_core.deadline import NO_DEADLINE, Deadline, parse_duration
 from lgda_core.descriptions.own import read_own_descriptions

@@ -21,7 +21,7 @@ from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.logged_model import log_model
 from lgda.tasks.tracking.run_metrics import Point, all_curves, final_metrics
 from lgda_core.artifacts import Dataset, Descriptions, Evaluation, ReportPage, Splits, TrainedModel
-from lgda_core.dataset.label_map import read_label_map
+from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.digests import value_digest
 from lgda_core.promotion.record import RECORD, DataRecord

@@ -3,12 +3,11 @@
 import re
 from typing import Any
 
-from lgda_core.dataset.column_values import NO, YES
-from lgda_core.dataset.columns import Columns
+from lgda_core.dataset.columns.choice import Columns
+from lgda_core.dataset.columns.names import path_of_annotations
+from lgda_core.dataset.columns.values import NO, YES
 from lgda_core.dataset.labels.tags import read_list_literals, split_tags
-from lgda_core.dataset.names import path_of_annotations
 from lgda_core.errors import InputError
-from lgda_core.formats.fasttext import MARK
 from lgda_core.formats.limits import MAX_LABEL_CHARACTERS
 from lgda_core.formats.nested import (
     WITHDRAWN,
@@ -18,6 +17,7 @@ from lgda_core.formats.nested import (
     without_withdrawn,
 )
 from lgda_core.formats.rows import Cells, clean_text, is_blank, listing
+from lgda_core.formats.text.fasttext import MARK
 
 LabelCell = str | tuple[str, ...]  # As typed, or already a list of tags.
 

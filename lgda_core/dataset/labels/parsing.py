@@ -7,7 +7,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 
-from lgda_core.dataset.columns import Columns
+from lgda_core.dataset.columns.choice import Columns
+from lgda_core.dataset.columns.names import RATING_WORDS, holds_answers, name_words
 from lgda_core.dataset.labels.cells import NOT_ANNOTATED, Chosen, LabelCell, as_tags
 from lgda_core.dataset.labels.tags import (
     NO_LIST,
@@ -16,7 +17,6 @@ from lgda_core.dataset.labels.tags import (
     resolve_separator,
     split_tags,
 )
-from lgda_core.dataset.names import RATING_WORDS, holds_answers, name_words
 from lgda_core.formats.rows import counted, first_warnings, listing
 from lgda_core.formats.values import unescape_formula
 from lgda_core.settings.schema import ReadSettings, Task

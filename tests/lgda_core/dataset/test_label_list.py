@@ -4,7 +4,7 @@ import pytest
 
 from lgda_core.artifacts import Dataset
 from lgda_core.dataset import unlabelled
-from lgda_core.dataset.label_list import read_label_list
+from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.language import is_english
 from lgda_core.dataset.read import read_dataset
 from lgda_core.errors import InputError

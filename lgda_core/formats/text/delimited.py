@@ -11,8 +11,8 @@ from lgda_core.formats.files import InputFile, OutputFile, WriteBatch
 from lgda_core.formats.grid import GridRow, table_of_lines
 from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
 from lgda_core.formats.limits import MAX_COLUMNS
-from lgda_core.formats.quoting import NO_SEPARATOR, Dialect, split_cells
 from lgda_core.formats.rows import Table, batched
+from lgda_core.formats.text.quoting import NO_SEPARATOR, Dialect, split_cells
 from lgda_core.formats.values import as_text, escape_formula, python_rows, unescape_formula
 
 _SEPARATORS = "\t,;|"  # A tie goes to the earlier.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lgda_core.dataset.column_values import first_values
-from lgda_core.dataset.columns import column_or_number
+from lgda_core.dataset.columns.choice import column_or_number
+from lgda_core.dataset.columns.values import first_values
 from lgda_core.formats.rows import Table, listing
 
 SUGGESTION, LABEL, TAG_SEPARATOR = "suggestion", "label", "|"

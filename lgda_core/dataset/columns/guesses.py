@@ -4,17 +4,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
-from lgda_core.dataset.audit_columns import AUDIT_COLUMNS
-from lgda_core.dataset.column_values import (
-    first_values,
-    has_few_values,
-    holds_structure,
-    is_binary,
-    is_mostly_empty,
-    is_numeric,
-    is_prose,
-)
-from lgda_core.dataset.names import (
+from lgda_core.dataset.columns.audit_columns import AUDIT_COLUMNS
+from lgda_core.dataset.columns.names import (
     TAG_WORDS,
     NameMatch,
     is_about_text,
@@ -25,6 +16,15 @@ from lgda_core.dataset.names import (
     normalize_name,
     path_of_annotations,
     text_match,
+)
+from lgda_core.dataset.columns.values import (
+    first_values,
+    has_few_values,
+    holds_structure,
+    is_binary,
+    is_mostly_empty,
+    is_numeric,
+    is_prose,
 )
 from lgda_core.errors import InputError
 from lgda_core.formats.nested import ASSISTANT, USER

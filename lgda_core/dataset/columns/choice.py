@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from lgda_core.dataset.column_guesses import (
+from lgda_core.dataset.columns.guesses import (
     best_named,
     free_columns,
     guess_labels,
@@ -12,17 +12,17 @@ from lgda_core.dataset.column_guesses import (
     refuse_missing,
     with_repeats,
 )
-from lgda_core.dataset.column_values import (
-    are_indicators,
-    find_fillers,
-    first_values,
-    holds_structure,
-)
-from lgda_core.dataset.names import (
+from lgda_core.dataset.columns.names import (
     SPLIT_WORDS,
     label_match,
     normalize_name,
     text_match,
+)
+from lgda_core.dataset.columns.values import (
+    are_indicators,
+    find_fillers,
+    first_values,
+    holds_structure,
 )
 from lgda_core.errors import InputError, suggestion
 from lgda_core.formats.nested import field_of

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 
-from lgda_core.dataset.audit_columns import ROW
+from lgda_core.dataset.columns.audit_columns import ROW
 from lgda_core.formats.headers import HeaderHints, is_question
 
 TEXT_WORDS = frozenset({"text", "review", "reviewtext", "body", "content", "comment"})

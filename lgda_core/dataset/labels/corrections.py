@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from lgda_core.dataset.audit_columns import LABEL_WAS
-from lgda_core.dataset.columns import (
+from lgda_core.dataset.columns.audit_columns import LABEL_WAS
+from lgda_core.dataset.columns.choice import (
     Columns,
     choose_id,
     choose_text,

@@ -1,0 +1,1 @@
+"""Finding the columns of texts, labels and splits."""
