@@ -20,12 +20,12 @@ from lgda.tasks.stages.train import train
 from lgda_core.auditing.alarms import data_alarms
 from lgda_core.auditing.review_file import (
     ReviewFile,
-    check_audit_output,
     check_audit_size,
     file_for_unlabelled,
     protect_typed_work,
 )
-from lgda_core.dataset.predictions import Inputs, check_output
+from lgda_core.dataset.inputs import Inputs
+from lgda_core.dataset.predictions import check_fit, check_output
 from lgda_core.monitoring.drift import drift_of_labelled_rows, measure_drift, require_profile
 from lgda_core.monitoring.report import read_traffic_file
 from lgda_core.parquet import read_texts
@@ -81,10 +81,10 @@ def audit_flow(
         plan = run.plan(dataset)
         check_audit_size(dataset.report["rows"]["usable"])
         text_columns = dataset.report["text_columns"]
-        check_audit_output(Inputs(request.source, request.reading, text_columns), Path(out))
+        check_fit(Inputs(request.source, request.reading, text_columns), Path(out))
         reading = ReadSettings(encoding=request.reading.encoding, redact=request.reading.redact)
         if pool:
-            check_audit_output(Inputs(pool, reading, text_columns), to_label)
+            check_fit(Inputs(pool, reading, text_columns), to_label)
         tokens = tokenize(run, plan, dataset)
         splits = filter(run, plan, dataset, tokens)
         plan.adjust_to_splits(dataset, splits)

@@ -1,6 +1,5 @@
 """Write the file that an audit gives for review: the input's rows, likely wrong labels first."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,10 +11,10 @@ import pyarrow as pa
 
 from lgda_core.auditing.results import Example, ReviewSummary
 from lgda_core.dataset.columns import audit_columns
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.labels.cells import is_unanswered, label_cell
 from lgda_core.dataset.labels.corrections import read_corrections
 from lgda_core.dataset.labels.parsing import separator_of
-from lgda_core.dataset.predictions import Inputs
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.report import select_usable_rows
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan
@@ -23,10 +22,9 @@ from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.typed_work import has_other_labels, require_untouched
 from lgda_core.errors import InputError
-from lgda_core.formats.registry import output_format
 from lgda_core.formats.rows import Cells
 from lgda_core.formats.values import as_text
-from lgda_core.formats.writing import TableProfile, write_table
+from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.suggestions import measure_uncertainty, pick_to_label
 from lgda_core.monitoring.traffic import Sample
 from lgda_core.prediction.classifier import Classifier
@@ -48,12 +46,6 @@ def check_audit_size(rows: int) -> None:
         )
 
 
-def check_audit_output(inputs: Inputs, out: Path) -> None:
-    """Refuse, before the slow part, rows that the format of `out` cannot hold."""
-    if check_size := output_format(out).check_size:
-        check_size(inputs.profile())
-
-
 def file_for_unlabelled(out: Path) -> Path:
     return out.with_name(f"to-label-{out.name}")
 
@@ -63,8 +55,7 @@ def protect_typed_work(source: Path, settings: ReadSettings, out: Path, pool: Pa
     to_label = file_for_unlabelled(out)
     if not (out.exists() or (pool and to_label.exists())):
         return
-    scan = Scan(source, settings)
-    deque(scan.read_texts(), maxlen=0)
+    scan = Scan(source, settings).complete()
     if not (columns := scan.columns):
         return
 
@@ -74,8 +65,7 @@ def protect_typed_work(source: Path, settings: ReadSettings, out: Path, pool: Pa
         return any((each.key, each.label) not in carried for each in typed)
 
     mark, added = audit_columns.ROW, audit_columns.AUDIT_COLUMNS
-    inputs = Inputs(source, settings, columns.text, scan.is_labelled_by_name)
-    require_untouched(out, inputs, mark, [*added, *columns.label, "split"], loses_corrections)
+    require_untouched(out, scan.inputs, mark, [*added, *columns.label, "split"], loses_corrections)
     if pool:
         inputs = Inputs(pool, ReadSettings(encoding=settings.encoding), columns.text)
         require_untouched(to_label, inputs, mark, added, partial(has_other_labels, inputs=inputs))
@@ -95,30 +85,23 @@ class _Note:
 class _Input:
     table: pa.Table
     texts: list[str]  # Redacted, since the summary quotes them. The table has them as given.
-    profile: TableProfile
 
     @classmethod
     def read(cls, inputs: Inputs, redact: PageRedactor) -> "_Input":
-        profile = inputs.profile()
-        batches = list(inputs.batches(profile.schema))
-        records = [pa.record_batch(batch.columns, schema=profile.schema) for batch in batches]
-        table = pa.Table.from_batches(records, profile.schema)
-        own = [name for name in table.column_names if name not in audit_columns.AUDIT_COLUMNS]
-        texts = [redact(text) for batch in batches for text in batch.texts]
-        return cls(table.select(own), texts, profile)
+        schema, count, _ = inputs.profile()
+        own = pa.schema(each for each in schema if each.name not in audit_columns.AUDIT_COLUMNS)
+        return cls(inputs.take(own, np.arange(count)), list(map(redact, inputs.texts())))
 
 
 class ReviewFile:
     def __init__(self, source: Path, settings: ReadSettings, model: Classifier) -> None:
         self._model, self._settings = model, settings
         self._redact = PageRedactor(model.card.redact, settings.redact)
-        self._scan = scan = Scan(source, settings)
         with unchanged(source):
-            deque(scan.read_texts(), maxlen=0)
-            assert scan.columns
-            self._columns = scan.columns
-            inputs = Inputs(source, settings, scan.columns.text, scan.is_labelled_by_name)
-            self._input = _Input.read(inputs, self._redact)
+            self._scan = scan = Scan(source, settings).complete()
+            self._input = _Input.read(scan.inputs, self._redact)
+        assert scan.columns
+        self._columns = scan.columns
         self._positions = np.asarray(scan.positions).astype(int)
         # The position of each usable row among all the rows of the input.
         self.usable = self._positions[select_usable_rows(scan).rows]
@@ -148,7 +131,7 @@ class ReviewFile:
         labels = table.select(list(self._columns.label))
         was = [as_text(_plain(label_cell(cells, self._columns))) for cells in labels.to_pylist()]
         table = self._corrected(table).append_column(audit_columns.LABEL_WAS, [was])
-        self._save(out, table, [*labelled, *unlabelled, *skipped], self._input.profile)
+        self._save(out, table, [*labelled, *unlabelled, *skipped])
         return {
             "rows": {"labelled": len(labelled), "unlabelled": len(unlabelled), "other": len(rest)},
             "disputed": sum(map(bool, reviews["disputed"])),
@@ -162,7 +145,7 @@ class ReviewFile:
         with unchanged(source):
             given = _Input.read(Inputs(source, reading, self._columns.text), self._redact)
         ranked = self._rank_unlabelled(given.texts, np.arange(len(given.texts)))
-        self._save(out, given.table, ranked, given.profile)
+        self._save(out, given.table, ranked)
         return _examples(ranked, given.texts)
 
     def number_pairs(self, copies: pl.DataFrame) -> list[dict[str, float]]:
@@ -244,7 +227,7 @@ class ReviewFile:
             table = table.set_column(table.column_names.index(name), name, [cells])
         return table
 
-    def _save(self, out: Path, table: pa.Table, notes: list[_Note], profile: TableProfile) -> None:
+    def _save(self, out: Path, table: pa.Table, notes: list[_Note]) -> None:
         positions = np.array([note.position for note in notes], dtype=int)
         doubts = [None if note.doubt is None else round(note.doubt, 4) for note in notes]
         suggested = ["" if it.suggested is None else self._as_cell(it.suggested) for it in notes]
@@ -257,7 +240,7 @@ class ReviewFile:
         table = table.take(positions)
         for name, column in added.items():
             table = table.append_column(name, column)
-        write_table(out, table, profile)
+        write_table(out, table)
 
 
 def _plain(cell: str | tuple[str, ...]) -> str | list[str]:

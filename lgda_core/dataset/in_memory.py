@@ -1,4 +1,4 @@
-"""Gives the read stage rows that are in memory, and whose classes the caller has settled."""
+"""Runs the read stage on rows in memory, and keeps their class names exactly as given."""
 
 import json
 import re

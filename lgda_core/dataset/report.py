@@ -59,7 +59,7 @@ def select_usable_rows(scan: Scan) -> UsableRows:
     as_listed = set(map(canonical_label, ["", *listed]))
     are_names = (isinstance(cell, str) and canonical_label(cell) in as_listed for cell in counts)
     if settings.task == "auto" and listed and all(are_names):
-        settings = replace(settings, task="single")  # So that no comma in a name is a separator.
+        settings = replace(settings, task="single")  # A listed name may hold a comma.
     parsed = read_labels(counts, scan.columns, settings, scan.warnings)
     found = {label for labels in parsed.labels.values() for label in labels}
     names = rename_labels(found, read_label_map(scan.settings.label_map))
@@ -195,7 +195,7 @@ def _repeats(scan: Scan, usable: UsableRows, digests: np.ndarray) -> tuple[Findi
 
 def _warnings(report: ReadReport) -> list[str]:
     warnings = [
-        f"Skipped {counted(skipped['count'], 'row')} with {reason}: {some_places(skipped)}."
+        skip_warning(reason, skipped)
         + (" Their texts count as unlabelled ones." if reason == NO_LABEL else "")
         for reason, skipped in report["skipped"].items()
     ]
@@ -203,7 +203,7 @@ def _warnings(report: ReadReport) -> list[str]:
     if len(labels) > MAX_LABELS:
         warnings.append(f"No model can be trained. {too_many_labels(len(labels))}")
     if "listed" in report:
-        return warnings  # Its labels are meant, however few their rows.
+        return warnings  # A listed label is intended, even if it has few rows.
     if len(labels) > max(20, report["rows"]["usable"] / 2) and report["task"] == "single":
         warnings.append(
             f"Nearly every row has a label of its own. If {listing(report['label_columns'])} "
@@ -212,6 +212,10 @@ def _warnings(report: ReadReport) -> list[str]:
     elif rare and len(rare) < len(labels):
         warnings.append(f"Too rare to learn, with under {RARE_BELOW} rows: {listing(rare)}.")
     return warnings
+
+
+def skip_warning(reason: str, skipped: Finding) -> str:
+    return f"Skipped {counted(skipped['count'], 'row')} with {reason}: {some_places(skipped)}."
 
 
 def some_places(finding: Finding) -> str:

@@ -4,21 +4,16 @@ import hashlib
 import re
 from array import array
 from bisect import bisect_right
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Self
 
-from lgda_core.dataset.columns.choice import (
-    Columns,
-    choose_columns,
-    choose_id,
-    choose_named,
-    choose_summary,
-)
+from lgda_core.dataset.columns.choice import Columns, choose_columns
 from lgda_core.dataset.columns.names import SPLIT_WORDS, normalize_name
-from lgda_core.dataset.columns.suggested_rows import LABEL, TAG_SEPARATOR, has_suggested_rows
 from lgda_core.dataset.dates import Dates
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.labels.cells import (
     NOT_ANNOTATED,
     LabelCell,
@@ -35,9 +30,9 @@ from lgda_core.dataset.labels.corrections import (
 )
 from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.redacting import redacted_kinds
-from lgda_core.dataset.source import SourceFile, list_source, printable
+from lgda_core.dataset.source import SourceFile, ignored_names, list_source, printable, unchanged
 from lgda_core.dataset.splits import NO_GROUP, text_digest
-from lgda_core.dataset.tables import are_named_for_labels, open_table
+from lgda_core.dataset.tables import are_named_for_labels
 from lgda_core.errors import InputError
 from lgda_core.formats import limits
 from lgda_core.formats.nested import field_of
@@ -67,13 +62,12 @@ class Scan:
     ) -> None:
         """`keep_summary` gets one summary for each text, which is empty if there is none."""
         self._keep_summary = keep_summary
-        self._trained_on = trained_on
+        self.inputs = Inputs(source, settings, trained_on)  # Reads the same rows again.
         self.source = source
         self.settings = settings
         self.redacted_kinds = redacted_kinds(settings.redact)
         self.personal_data: Counter[str] = Counter()
         self.columns: Columns | None = None
-        self.is_labelled_by_name = False
         self.warnings: list[str] = []
         self.skipped: dict[str, Finding] = {}
         self.label_cells: dict[LabelCell, int] = {}  # The distinct cells, each with its index.
@@ -96,20 +90,23 @@ class Scan:
 
     def read_texts(self) -> Iterator[str]:
         """Yield every text. The scan is complete once this is exhausted."""
-        listed = list_source(self.source)
-        if listed.ignored:
-            self.warnings.append(f"These were not read: {listing(listed.ignored)}.")
-        self.is_labelled_by_name = labelled = _names_give_labels(listed.files, self.settings)
-        if labelled:
-            self.warnings.append("Each file's name was taken for the label of its lines.")
-        for file in listed.files:
-            if file.is_unlabelled:
-                self.warnings.append(f"The folder {file.name!r} is no label: its texts have none.")
-            with open_table(file, self.settings, self._trained_on, labelled=labelled) as table:
+        with unchanged(self.source):
+            if ignored := ignored_names(self.source):
+                self.warnings.append(f"These were not read: {listing(ignored)}.")
+            if _names_give_labels(list_source(self.source), self.settings):
+                self.inputs = replace(self.inputs, labelled=True)
+                self.warnings.append("Each file's name was taken for the label of its lines.")
+            for file, table in self.inputs.tables():
                 if table.head:
                     yield from self._read_file(file, table)
-        if self.settings.corrections and self.columns:
-            self._correct(read_corrections(self.settings, self.columns))
+        if self.columns:
+            self.inputs = replace(self.inputs, trained_on=self.columns.text)
+            if self.settings.corrections:
+                self._correct(read_corrections(self.settings, self.columns))
+
+    def complete(self) -> Self:
+        deque(self.read_texts(), maxlen=0)
+        return self
 
     def redact(self, text: str) -> str:
         """Count a text's personal data, and replace the kinds that the settings name."""
@@ -137,12 +134,10 @@ class Scan:
         self.cell_indexes = array("I", (self.label_cells[cell] for cell in cells))
 
     def _read_file(self, file: SourceFile, table: Table) -> Iterator[str]:
-        columns = columns_of(table, self.settings, self._trained_on)
+        if file.is_unlabelled:
+            self.warnings.append(f"The folder {file.name!r} is no label: its texts have none.")
+        columns = choose_columns(table, self.settings, self.inputs.trained_on)
         self._compare_with_first(columns, table)
-        summary = choose_summary(table, self.settings.summary, columns.text + columns.label)
-        date = choose_named(table, self.settings.date, "--date")
-        group = choose_named(table, self.settings.group, "--group")
-        row_id = choose_id(table, self.settings.id)
         self._first_rows.append(len(self.numbers))
         self._files.append((file, table.unit))
         for number, cells in table.rows:
@@ -154,20 +149,16 @@ class Scan:
                 self.skip(reason, _place(file, table.unit, number))
                 continue
             if self.settings.corrections:  # Their file has the text as it was typed.
-                self._keys.append(row_key(cells, row_id, text))
+                self._keys.append(row_key(cells, columns.id, text))
             text = self.redact(text)
             try:
                 self._add(number, text, cells, columns, file)
-                if date:
-                    self.dates.add(field_of(cells, date))
             except InputError as error:
                 raise InputError(f"{table.place(number)} {error}") from None
-            if group:
-                name = clean_text(field_of(cells, group))
-                self.groups.append(text_digest(name) if name else NO_GROUP)
-            summarised = self.redact(clean_text(field_of(cells, summary))) if summary else ""
+            summary = clean_text(field_of(cells, columns.summary)) if columns.summary else ""
+            summary = summary and self.redact(summary)
             if self._keep_summary:
-                self._keep_summary(summarised[: limits.MAX_SUMMARY_CHARACTERS])
+                self._keep_summary(summary[: limits.MAX_SUMMARY_CHARACTERS])
             yield text
         prefix = f"{file.name}: " if file.name else ""
         self.warnings.extend(prefix + warning for warning in first_warnings(table.warnings))
@@ -195,6 +186,11 @@ class Scan:
         self.cell_indexes.append(index)
         self.splits.append(SPLIT_NAMES.index(split or file.split))
         self.digests += short_digest(text)
+        if columns.date:
+            self.dates.add(field_of(cells, columns.date))
+        if columns.group:
+            name = clean_text(field_of(cells, columns.group))
+            self.groups.append(text_digest(name) if name else NO_GROUP)
 
     def _compare_with_first(self, columns: Columns, table: Table) -> None:
         first = self.columns = self.columns or columns
@@ -206,19 +202,11 @@ class Scan:
 
 
 def _names_give_labels(files: Sequence[SourceFile], settings: ReadSettings) -> bool:
-    """With a label list that has none of their names, such files hold unlabelled texts."""
+    """A file's name is the label of its lines, unless the label list has none of the names."""
     if not are_named_for_labels(files, settings):
         return False
     listed = set(map(canonical_label, read_label_list(settings.label_list)))
     return not listed or any(canonical_label(file.stem) in listed for file in files)
-
-
-def columns_of(table: Table, settings: ReadSettings, trained_on: Sequence[str] = ()) -> Columns:
-    if has_suggested_rows(table, settings.label):
-        columns = choose_columns(table, settings.text, [LABEL], trained_on)
-        return columns if settings.task == "single" else replace(columns, separator=TAG_SEPARATOR)
-    needs_label = not settings.label_list
-    return choose_columns(table, settings.text, settings.label, trained_on, needs_label=needs_label)
 
 
 def _place(file: SourceFile, unit: str, number: int) -> str:

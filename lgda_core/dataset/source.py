@@ -1,24 +1,24 @@
-"""Finds the files of a source (the user's file or folder), digests them and opens them."""
+"""Finds the files of a source (the user's file or folder), and digests them."""
 
 import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
 from lgda_core.dataset.columns.names import SPLIT_WORDS
 from lgda_core.errors import InputError, TransientError
-from lgda_core.formats.files import LITTER, ending, open_file
-from lgda_core.formats.registry import BY_ENDING, text_format_of_name
+from lgda_core.formats.files import IGNORED_NAMES, ending, open_file
+from lgda_core.formats.reading import DATA_ENDINGS, named_format
 from lgda_core.formats.rows import clean_text, listing
 
 _UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabelled", "unlabeled")
-# Beside other tables these are more often old copies, or the download that held them.
-_LAST_RESORTS = ("xls", "ods", "zip")
+# Read only if a folder has no other table: beside one, they are mostly old copies or downloads.
+_FALLBACK_ENDINGS = ("xls", "ods", "zip")
 
 
 @dataclass(frozen=True)
@@ -44,25 +44,15 @@ class SourceFile:
         return self.documents or ((self.path, self.tags) if self.tags else (self.path,))
 
 
-@dataclass
-class SourceListing:
-    files: list[SourceFile]
-    ignored: list[str] = field(default_factory=list)
-
-    @property
-    def paths(self) -> list[Path]:
-        return [path for file in self.files for path in file.paths]
-
-
 def printable(name: str) -> str:
     """Decode a file's name, whatever bytes it holds and whatever the locale."""
     return clean_text(os.fsencode(name).decode(errors="replace"))
 
 
-def list_source(source: Path) -> SourceListing:
-    """List the files to read, with the splits that their names give, and the files to ignore."""
+def list_source(source: Path) -> list[SourceFile]:
+    """List the files to read, with the splits that their names give."""
     if source.is_file():
-        return SourceListing([SourceFile(source)])
+        return [SourceFile(source)]
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if not source.is_dir():
@@ -82,12 +72,16 @@ def list_source(source: Path) -> SourceListing:
             f"{source} holds no data files. A folder needs CSV, JSON, Parquet, xlsx or fastText "
             "files, or a subfolder of .txt files for each label."
         )
-    return SourceListing(files, _ignored(source, files))
+    return files
+
+
+def source_paths(source: Path) -> list[Path]:
+    return [path for file in list_source(source) for path in file.paths]
 
 
 def _entries(folder: Path) -> list[Path]:
     try:
-        return sorted(entry for entry in folder.iterdir() if not LITTER.fullmatch(entry.name))
+        return sorted(each for each in folder.iterdir() if not IGNORED_NAMES.fullmatch(each.name))
     except PermissionError as error:
         raise InputError(f"{folder} may not be read. Check its permissions.") from error
 
@@ -104,9 +98,9 @@ def _files_in(source: Path, folder: Path) -> list[SourceFile]:
     tables = [
         SourceFile(entry, _name_in(source, entry))
         for entry in entries
-        if entry.is_file() and ending(entry) in (*BY_ENDING, *SPLIT_WORDS, *_LAST_RESORTS)
+        if entry.is_file() and ending(entry) in (*DATA_ENDINGS, *SPLIT_WORDS, "zip")
     ]
-    tables = [file for file in tables if ending(file.path) not in _LAST_RESORTS] or tables
+    tables = [file for file in tables if ending(file.path) not in _FALLBACK_ENDINGS] or tables
     return labels if len(labels) > 1 or not tables else tables
 
 
@@ -150,7 +144,10 @@ def _split_in_name(name: str) -> str | None:
     return named[-1] if named else None
 
 
-def _ignored(source: Path, files: list[SourceFile]) -> list[str]:
+def ignored_names(source: Path) -> list[str]:
+    if source.is_file():
+        return []
+    files = list_source(source)
     read = {path for file in files for path in file.paths}
     opened = {source} | {file.path.parent for file in files}
     opened |= {file.path for file in files if file.documents}
@@ -179,18 +176,23 @@ def locate(data: str | Path, named: Mapping[str, Callable[[], Path]]) -> Path:
     )
 
 
+def require_file(name: str | Path, role: str) -> Path:
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise InputError(f"The {role} {path} does not exist.")
+    return path
+
+
 def source_digest(source: Path) -> str:
     """Hash everything about a source that decides what is read, and nothing else."""
     digest = hashlib.sha256()
     with unchanged(source):
-        listed = list_source(source)
-        for path in listed.paths:
+        for path in source_paths(source):
             name = b"" if path == source else os.fsencode(path.relative_to(source).as_posix())
             with open_file(path) as file:
                 contents = hashlib.file_digest(file, "sha256")
-            family = text_format_of_name(path).family
-            digest.update(b"\0".join([name, family.encode(), contents.digest()]))
-    digest.update("\0".join(listed.ignored).encode())  # They are named in a warning.
+            digest.update(b"\0".join([name, named_format(path).encode(), contents.digest()]))
+    digest.update("\0".join(ignored_names(source)).encode())  # They are named in a warning.
     return digest.hexdigest()
 
 
@@ -208,16 +210,12 @@ def unchanged(source: Path) -> Iterator[None]:
 
 
 def _file_states(source: Path) -> list[tuple[Path, int, int, int]]:
-    stats = ((path, path.stat()) for path in list_source(source).paths)
+    stats = ((path, path.stat()) for path in source_paths(source))
     return [(path, stat.st_size, stat.st_mtime_ns, stat.st_ino) for path, stat in stats]
 
 
 def _require_unchanged(source: Path, expected: list[tuple[Path, int, int, int]]) -> None:
-    try:
-        is_same = _file_states(source) == expected
-    except (InputError, FileNotFoundError):
-        is_same = False
-    if not is_same:
-        raise TransientError(
-            f"{source} changed while it was read. Run again once it is fully written."
-        )
+    with suppress(InputError, FileNotFoundError):
+        if _file_states(source) == expected:
+            return
+    raise TransientError(f"{source} changed while it was read. Run again once it is fully written.")

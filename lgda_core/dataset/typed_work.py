@@ -4,7 +4,7 @@ The cells tell, and not the bytes, so a file that was only sorted or saved again
 """
 
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +13,10 @@ import pyarrow as pa
 
 from lgda_core.dataset.columns.audit_columns import AUDIT_COLUMNS
 from lgda_core.dataset.columns.names import label_match
-from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.splits import text_digest
-from lgda_core.dataset.tables import open_tables
 from lgda_core.errors import InputError
-from lgda_core.formats.rows import Table, clean_text, is_blank, listing
+from lgda_core.formats.rows import clean_text, is_blank, listing
 from lgda_core.labels import canonical_label
 from lgda_core.settings.schema import ReadSettings
 
@@ -42,7 +41,7 @@ def require_untouched(
     earlier = replace(inputs, source=out, settings=ReadSettings(text=inputs.settings.text))
     try:
         filled = filled_columns(earlier)
-        if not any(mark in table.columns for table in _tables(earlier)):
+        if not any(mark in table.columns for _, table in earlier.tables()):
             cause = "is not a file that this command wrote"
         elif has_labels(earlier):
             cause = "holds labels that a person gave"
@@ -58,7 +57,7 @@ def require_untouched(
 
 
 def filled_columns(inputs: Inputs) -> set[str]:
-    rows = (cells for table in _tables(inputs) for _, cells in table.rows)
+    rows = (cells for _, _, cells in inputs.rows())
     return {name for cells in rows for name, cell in cells.items() if not is_blank(cell)}
 
 
@@ -82,11 +81,7 @@ def _labels(inputs: Inputs) -> Iterator[tuple[str, int, float | str]]:
                 yield name, text_digest(text), canonical_label(clean_text(cell))
 
 
-def _tables(inputs: Inputs) -> Iterable[Table]:
-    return open_tables(inputs.source, inputs.settings, inputs.trained_on, labelled=inputs.labelled)
-
-
 def _has_second_sheet(out: Path) -> bool:
     with suppress(InputError):
-        return any(table.head for table in open_tables(out, ReadSettings(sheet="2")))
+        return any(Inputs(out, ReadSettings(sheet="2")).rows())
     return False

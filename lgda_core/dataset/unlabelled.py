@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.scan import Scan, short_digest
 from lgda_core.dataset.source import unchanged
 from lgda_core.errors import InputError
@@ -20,7 +20,7 @@ _MOST_CHARACTERS = 1_000  # A sentence encoder reads no further.
 def gather_unlabelled(
     scan: Scan, texts: Path, is_labelled: np.ndarray, further: Path | None, warnings: list[str]
 ) -> list[str]:
-    """`texts` holds every row of the scan. A text that some row labels is left out.
+    """`texts` holds every row of the scan. A text that also appears with a label is ignored.
 
     The result is in the order of the texts' digests, so that any first part is a fair sample.
     """

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from lgda_core.dataset.tables import read_columns
+from lgda_core.dataset.inputs import read_columns
 from lgda_core.errors import InputError, suggestion
 from lgda_core.labels import as_number, canonical_label
 
@@ -12,18 +12,15 @@ _PHRASE_COLUMNS = ("word", "words", "description", "text")
 
 def read_own_descriptions(path: Path) -> dict[str, list[str]]:
     """Give each label's phrases, by rank where there is one and otherwise in the file's order."""
-    if not path.is_file():
-        raise InputError(f"The descriptions file {path} does not exist.")
-    table = read_columns(path)
-    columns = {name.strip().casefold(): table[name].to_list() for name in table.columns}
+    columns = read_columns(path, "descriptions file")
     phrase_column = next((name for name in _PHRASE_COLUMNS if name in columns), None)
     if "label" not in columns or phrase_column is None:
         raise InputError(
             f"{path} needs a column `label`, and a column `word` or `description`; "
-            f"it has {', '.join(table.columns)}."
+            f"it has {', '.join(columns)}."
         )
 
-    ranks = [as_number(rank or "") for rank in columns.get("rank", [""] * len(table))]
+    ranks = [as_number(rank) for rank in columns.get("rank", [""] * len(columns["label"]))]
     rows = zip(ranks, columns["label"], columns[phrase_column], strict=True)
     phrases: dict[str, list[str]] = {}
     for _, label, phrase in sorted(rows, key=lambda row: row[0]):

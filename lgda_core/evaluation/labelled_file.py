@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,20 +12,17 @@ import pyarrow as pa
 from lgda_core.dataset.columns.choice import Columns, choose_named
 from lgda_core.dataset.labels.cells import label_cell
 from lgda_core.dataset.labels.parsing import read_labels
-from lgda_core.dataset.report import select_usable_rows, some_places
+from lgda_core.dataset.read import TEXT, write_column
+from lgda_core.dataset.report import select_usable_rows, skip_warning
 from lgda_core.dataset.scan import Scan
-from lgda_core.dataset.source import unchanged
-from lgda_core.dataset.tables import open_tables
 from lgda_core.errors import InputError
 from lgda_core.formats.nested import field_of
-from lgda_core.formats.rows import Cells, batched, clean_text, counted, listing
+from lgda_core.formats.rows import Cells, clean_text, listing
 from lgda_core.labels import Labelling, canonical_label, count_labels, require_label_limit
-from lgda_core.parquet import ReproducibleWriter, selected_batches
+from lgda_core.parquet import selected_batches
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.text.tokenize import tokenize_column
-
-_ROWS_AT_ONCE, _CHARACTERS_AT_ONCE = 2_000, 8_000_000
 
 
 class LabelledFile:
@@ -36,12 +34,7 @@ class LabelledFile:
         self._reading = replace(reading, task=model.task, redact=())
         self.source, self._model, self._texts = source, model, scratch / "texts.parquet"
         scan = Scan(source, self._reading, trained_on=model.card.text_columns)
-        with (
-            unchanged(source),
-            ReproducibleWriter(self._texts, pa.schema({"text": pa.string()})) as writer,
-        ):
-            for batch in batched(scan.read_texts(), _ROWS_AT_ONCE, _CHARACTERS_AT_ONCE, len):
-                writer.write(pa.table({"text": batch}))
+        write_column(self._texts, TEXT, scan.read_texts())
         usable = select_usable_rows(scan)
         assert scan.columns
         if not usable.label_counts():
@@ -50,15 +43,12 @@ class LabelledFile:
                 "Choose the label column with --label."
             )
         require_label_limit(len(usable.label_counts()))
-        self._columns, self._rows = scan.columns, usable.rows
+        self._inputs, self._columns, self._rows = scan.inputs, scan.columns, usable.rows
         # The place of each usable row among all the rows of the file, from 0.
         self.positions = np.asarray(scan.positions)[usable.rows]
         label_sets = respell(usable.label_sets, model.labels)
         self.labels: Labelling = [label_sets[index] for index in usable.set_indexes.tolist()]
-        self.warnings = scan.warnings + [
-            f"Skipped {counted(skipped['count'], 'row')} with {reason}: {some_places(skipped)}."
-            for reason, skipped in scan.skipped.items()
-        ]
+        self.warnings = scan.warnings + [skip_warning(*each) for each in scan.skipped.items()]
         if not (found := count_labels(self.labels)).keys() & set(model.labels):
             raise InputError(
                 f"The model has none of the labels in {source}: it has {listing(model.labels)}, "
@@ -90,21 +80,18 @@ class LabelledFile:
                 raise InputError(
                     f"{flag} names the label column. Name the true labels with --label."
                 )
-            columns = Columns(self._columns.text, (name,), None, indicators=False)
+            columns = Columns(self._columns.text, (name,))
             cells.append(label_cell(row, columns))
         parsed = read_labels(Counter(cells), columns, self._reading, warnings=[]).labels
         return [parsed[cell] for cell in cells]
 
     def _cells(self, column: str, flag: str) -> Iterator[tuple[str, Cells]]:
         """Yield each usable row, with the column's name in its file."""
-        wanted, position = set(self.positions.tolist()), 0
-        known = self._model.card.text_columns
-        for table in open_tables(self.source, self._reading, known, labelled=True):
-            name = choose_named(table, column, flag) if table.head else None
-            for _, cells in table.rows:
-                if name and position in wanted:
-                    yield name, cells
-                position += 1
+        wanted = set(self.positions.tolist())
+        name_in = lru_cache(1)(partial(choose_named, asked=column, flag=flag))
+        for position, (table, _, cells) in enumerate(self._inputs.rows()):
+            if position in wanted and (name := name_in(table)):
+                yield name, cells
 
 
 def respell(labelling: Labelling, labels: Sequence[str]) -> list[list[str]]:

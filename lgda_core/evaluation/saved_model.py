@@ -18,7 +18,7 @@ from lgda_core.evaluation.reports.run_report import outcomes_in, read_answers, s
 from lgda_core.evaluation.results import ConfusedPair, EvaluateResult, Slice
 from lgda_core.evaluation.rival import KINDS, Rival
 from lgda_core.evaluation.scoring import answer_rows, score_answers
-from lgda_core.formats.writing import TableProfile, write_table
+from lgda_core.formats.writing import write_table
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.objectives import RATING_METRICS
@@ -94,7 +94,7 @@ def evaluate_saved_model(
         kinds, table = differences["kind"].to_list(), differences.to_arrow()
         facts["against"] = rival.compare(ours, metric, kinds, differences_file)
         facts["warnings"] += rival.warnings
-        write_table(differences_file, table, TableProfile(table.schema, len(table), 0, []))
+        write_table(differences_file, table)
         for kind in KINDS:
             shown[kind] = differences.filter(kind=kind)[:_DIFFERENCES_SHOWN].to_dicts()
     if by:

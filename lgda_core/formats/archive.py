@@ -10,9 +10,8 @@ from pathlib import Path, PurePosixPath
 
 from lgda_core.errors import InputError
 from lgda_core.formats import limits
-from lgda_core.formats.files import LITTER, ZIP_SIGNATURE, InputFile, check_unpacked_size, ending
+from lgda_core.formats.files import IGNORED_NAMES, ZIP_SIGNATURE, InputFile, damaged, ending
 from lgda_core.formats.rows import listing
-from lgda_core.formats.workbooks.sheets import is_workbook, reporting_damage
 
 _ENCRYPTED = 0x1  # A bit of a member's flags.
 
@@ -21,18 +20,31 @@ def is_archive(file: InputFile) -> bool:
     """Tell whether a file is a zip archive other than a workbook."""
     if not file.starts_with(ZIP_SIGNATURE):
         return False
-    with reporting_damage(file.path):
-        return not is_workbook(zipfile.ZipFile(file.stream))
+    with _reporting_damage(file.path):
+        archive = zipfile.ZipFile(file.stream)
+        if {"mimetype", "content.xml"} <= set(archive.namelist()):
+            return b"spreadsheet" not in archive.open("mimetype").read(100)
+        return not any(name.startswith("xl/") for name in archive.namelist())
+
+
+@contextmanager
+def _reporting_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # zipfile and its decompressors have no common error.
+        raise damaged(path, "a workbook or zip archive", error) from error
 
 
 @contextmanager
 def open_member(file: InputFile, data_endings: Collection[str]) -> Iterator[InputFile]:
     """Unpack the data to a nameless temporary file, since Parquet and xlsx need to seek."""
     with tempfile.TemporaryFile() as copy:
-        with reporting_damage(file.path):
+        with _reporting_damage(file.path):
             archive = zipfile.ZipFile(file.stream)
             member = _data_member(file.path, archive, data_endings)
-            check_unpacked_size(file.path, member.file_size, file.size, limits.MAX_UNPACKED_BYTES)
+            limits.check_unpacked(file.path, member.file_size, file.size)
             with archive.open(member) as packed:
                 shutil.copyfileobj(packed, copy)
         unpacked = replace(file, path=file.path / PurePosixPath(member.filename).name, stream=copy)
@@ -45,7 +57,7 @@ def _data_member(path: Path, archive: zipfile.ZipFile, endings: Collection[str])
     members = [
         member
         for member in archive.infolist()
-        if not member.is_dir() and not any(map(LITTER.fullmatch, member.filename.split("/")))
+        if not member.is_dir() and not any(map(IGNORED_NAMES.fullmatch, member.filename.split("/")))
     ]
     if len(members) > 1:
         members = [member for member in members if ending(Path(member.filename)) in endings]

@@ -15,53 +15,54 @@ _CODE_FENCE = "```"
 _NO_NAME = re.compile(r"(Unnamed: \d+)?")  # pandas gives such names, and saves them.
 
 
-def table_of_lines(
-    name: str, grid: Iterator[GridRow], header: Header, warnings: list[str]
+def table_of_grid(
+    name: str,
+    grid: Iterator[GridRow],
+    header: Header,
+    unit: str,
+    warnings: list[str],
+    *,
+    strict: bool = False,
 ) -> Table:
-    """Make a Table of CSV rows. Too many cells in a row are an error, too few a warning."""
-    header_cells, grid = _take_header(name, grid, header)
-    names = column_names(header_cells)
-    grid = _noting_spills(grid, header_cells, "Line", warnings)
-
-    def rows() -> Iterator[Row]:
-        is_first_short_line = True
-        for number, cells in grid:
-            if len(cells) > len(names) and not all(map(is_blank, cells[len(names) :])):
-                raise InputError(
-                    f"{name}, line {number} has {len(cells):,} cells, but the table has "
-                    f"{len(names)} columns. Put double quotes around a cell that holds the "
-                    "separator, and double the quote marks inside it."
-                )
-            if 0 < len(cells) < len(names) and is_first_short_line:
-                is_first_short_line = False
-                warnings.append(
-                    f"Line {number} is the first with too few cells: {len(cells)} of {len(names)}. "
-                    "A text that holds a line break needs double quotes around it."
-                )
-            yield number, dict(zip(names, cells, strict=False))
-
-    return Table(name, rows(), columns=names, has_header=header.present, warnings=warnings)
-
-
-def table_of_sheet(name: str, grid: Iterator[GridRow], header: Header) -> Table:
-    """Make a Table of a sheet's rows. A cell beyond the header starts an unnamed column."""
-    header_cells, grid = _take_header(name, grid, header)
+    """A cell beyond the header starts an unnamed column or, if `strict`, is an error."""
+    check_width(name, header.width)
+    grid = islice(grid, header.start, None)
+    header_cells = list(next(grid, (0, []))[1]) if header.present else [""] * header.width
+    check_width(name, len(header_cells))
+    grid = _without_padding(grid, keep_blank_lines=header.width == 1)
+    grid = _noting_spills(grid, header_cells, unit, warnings)
+    grid = _checking_widths(name, grid, len(header_cells), warnings) if strict else grid
     columns = column_names(header_cells)
-    warnings: list[str] = []
-    grid = _noting_spills(grid, header_cells, "Row", warnings)
 
     def rows() -> Iterator[Row]:
         names = columns
         for number, cells in grid:
-            if len(cells) > len(names):
+            if len(cells) > len(names) and not all(map(is_blank, cells[len(names) :])):
                 check_width(name, len(cells))
                 names = column_names(header_cells + [""] * (len(cells) - len(header_cells)))
             yield number, dict(zip(names, cells, strict=False))
 
-    has_header = header.present
-    return Table(
-        name, rows(), columns=columns, unit="row", has_header=has_header, warnings=warnings
-    )
+    return Table(name, rows(), columns, unit, has_header=header.present, warnings=warnings)
+
+
+def _checking_widths(
+    name: str, grid: Iterator[GridRow], width: int, warnings: list[str]
+) -> Iterator[GridRow]:
+    is_first_short_line = True
+    for number, cells in grid:
+        if len(cells) > width and not all(map(is_blank, cells[width:])):
+            raise InputError(
+                f"{name}, line {number} has {len(cells):,} cells, but the table has {width} "
+                "columns. Put double quotes around a cell that holds the separator, and double "
+                "the quote marks inside it."
+            )
+        if 0 < len(cells) < width and is_first_short_line:
+            is_first_short_line = False
+            warnings.append(
+                f"Line {number} is the first with too few cells: {len(cells)} of {width}. "
+                "A text that holds a line break needs double quotes around it."
+            )
+        yield number, cells
 
 
 def _noting_spills(
@@ -75,21 +76,11 @@ def _noting_spills(
         unnamed = [cells[at] for at in gaps if at < len(cells)] + list(cells[named[-1] + 1 :])
         if not all(map(is_blank, unnamed)):
             warnings.append(
-                f"{unit} {number} is the first that runs on into a column with no name. If a text "
-                "was cut at its commas, only its start is read: join its cells, in double quotes."
+                f"{unit.title()} {number} is the first that runs on into a column with no name. If "
+                "a text was cut at its commas, only its start is read. Join and quote its cells."
             )
             break
     yield from grid
-
-
-def _take_header(
-    name: str, grid: Iterator[GridRow], header: Header
-) -> tuple[list[Any], Iterator[GridRow]]:
-    check_width(name, header.width)
-    grid = islice(grid, header.start, None)
-    cells = list(next(grid, (0, []))[1]) if header.present else [""] * header.width
-    check_width(name, len(cells))
-    return cells, _without_padding(grid, keep_blank_lines=header.width == 1)
 
 
 def _without_padding(grid: Iterator[GridRow], *, keep_blank_lines: bool) -> Iterator[GridRow]:

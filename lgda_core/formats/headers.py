@@ -1,4 +1,4 @@
-"""Finds the header among a table's first rows, and the rows under it that are no data yet."""
+"""Finds the header among a table's first rows, and any further header rows under it."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -102,7 +102,7 @@ def _looks_like_names(row: list[str], below: list[list[str]], hints: HeaderHints
     if all(map(is_question, sentences)) and hints.count_known(list(names.values()), True) == 2:
         return True
     columns = ((name, _column(below, column)) for column, name in names.items())
-    return any(_heads(name, values) for name, values in columns)
+    return any(_is_name_of(name, values) for name, values in columns)
 
 
 def _is_sentence(cell: str) -> bool:
@@ -119,8 +119,8 @@ def _are_numbers(values: list[str]) -> bool:
     return numbers > 1 and numbers >= min(0.9 * len(values), len(values) - 2)
 
 
-def _heads(cell: str, values: list[str]) -> bool:
-    """Tell whether a cell is too unlike the values under it to be one of them."""
+def _is_name_of(cell: str, values: list[str]) -> bool:
+    """Tell whether a cell looks like the name of these values, and not like one of them."""
     is_worded = len(cell) > 4 and not any(map(str.isdecimal, cell[0] + cell[-1]))  # Not N/A.
     return (is_worded and _are_numbers(values)) or _asks_for(cell, values)
 

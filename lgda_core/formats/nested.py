@@ -8,13 +8,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from lgda_core.formats.limits import MAX_COLUMNS
+from lgda_core.formats.limits import MAX_COLUMNS, MAX_JSON_DEPTH
 from lgda_core.formats.strings import without_lone_surrogates
 
 # In a list of chat messages, these two steps of a path give the last question and its answer.
 USER, ASSISTANT = "user", "assistant"
 _ROLES = {"user": USER, "human": USER, "assistant": ASSISTANT, "gpt": ASSISTANT, "model": ASSISTANT}
-# The statuses of an annotation that its author never handed in.
+# The statuses of an annotation that was never submitted.
 WITHDRAWN = frozenset({"discarded", "draft"})
 
 _OBJECT_START = r"""(\[\s*+)*+\{\s*+u?("[^"]*+"|'[^']*+'|\d++)\s*+:"""
@@ -40,12 +40,12 @@ def parse_printed(value: Any) -> Any:
     if not is_printed_object(value):
         return value
     with suppress(ValueError, RecursionError):
-        return _storable(json.loads(value), depth=0)
+        return storable(json.loads(value))
     if len(value) <= _LONGEST_PYTHON_LITERAL:
         faults = (ValueError, SyntaxError, TypeError, MemoryError, RecursionError)
         with suppress(*faults), warnings.catch_warnings(action="ignore"):
             # numpy prints no commas between the items of an array.
-            return _storable(ast.literal_eval(re.sub(r"\}\s+\{", "}, {", value.strip())), depth=0)
+            return storable(ast.literal_eval(re.sub(r"\}\s+\{", "}, {", value.strip())))
     return value
 
 
@@ -59,13 +59,14 @@ def nested_paths(rows: Iterable[Mapping[str, Any]]) -> list[str]:
     return list(paths)[:MAX_COLUMNS]
 
 
-def _storable(value: Any, depth: int) -> Any:
-    if depth > 2 * _DEEPEST_PATH:
-        raise ValueError("nested too deeply")
+def storable(value: Any, depth: int = 1) -> Any:
+    """Mend the strings in parsed JSON. Raise RecursionError if it is nested past the limit."""
+    if isinstance(value, dict | list) and depth > MAX_JSON_DEPTH:
+        raise RecursionError
     if isinstance(value, dict):
-        return {_storable(str(key), 0): _storable(item, depth + 1) for key, item in value.items()}
+        return {storable(str(key)): storable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return [_storable(item, depth + 1) for item in value]
+        return [storable(item, depth + 1) for item in value]
     return without_lone_surrogates(value) if isinstance(value, str) else value
 
 
@@ -90,13 +91,13 @@ def _follow(value: Any, path: str) -> Any:
 
 
 def without_withdrawn(value: Any) -> Any:
-    """Drop from a list the annotations that their authors took back or never handed in."""
+    """Drop from a list the annotations that were cancelled, discarded or left as drafts."""
     if not isinstance(value, list):
         return value
     return [item for item in value if not (isinstance(item, dict) and _is_withdrawn(item))]
 
 
-def _is_withdrawn(annotation: dict[str, Any]) -> bool:
+def _is_withdrawn(annotation: Mapping[str, object]) -> bool:
     return annotation.get("was_cancelled") is True or str(annotation.get("status")) in WITHDRAWN
 
 
@@ -129,7 +130,7 @@ def _role_of(message: Any) -> str | None:
     return _ROLES.get(str(message.get("role") or message.get("from")).lower())
 
 
-def _content_of(message: dict[str, Any]) -> str:
+def _content_of(message: Mapping[str, object]) -> str:
     content = next((message[key] for key in ("content", "value", "parts") if key in message), None)
     parts = (part.get("text") if isinstance(part, dict) else part for part in _as_list(content))
     return "\n".join(str(part) for part in parts if part is not None)

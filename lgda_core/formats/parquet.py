@@ -1,9 +1,10 @@
-"""Reads and writes Parquet in small batches, and saves data frames as Parquet."""
+"""Reads Parquet in small batches, and saves data frames as Parquet."""
 
 import json
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from lgda_core.errors import InputError, RunError
-from lgda_core.formats.files import InputFile, OutputFile, WriteBatch, check_row_count
+from lgda_core.formats.files import InputFile, damaged
+from lgda_core.formats.limits import check_rows
 from lgda_core.formats.parquet_size import check_parquet_size
 from lgda_core.formats.rows import Row, Table, check_width, clean_text, column_names, is_blank
 
@@ -29,64 +31,49 @@ def read_parquet(file: InputFile) -> Table:
         stored = parquet.schema_arrow
         names = column_names(stored.names)
         check_width(str(path), len(names))
-        check_row_count(path, parquet.metadata.num_rows, "rows")
+        check_rows(path, parquet.metadata.num_rows, "rows")
         widest_row = check_parquet_size(file, parquet.metadata)
     except _DAMAGE as error:
-        raise _damaged(path, error) from error
+        raise damaged(path, "a Parquet file", error) from error
     batch_rows = min(_BATCH_ROWS, 1 + _BATCH_BYTES // (widest_row + 1))
-    classes = _class_names(stored)
-    periods = {field.name: unit for field in stored if (unit := _period_unit(field))}
+    types = dict(zip(names, stored.types, strict=True))
+    namers = {}
+    for name, field in zip(names, stored, strict=True):
+        if namer := _class_namer(field, stored) or _period_namer(field):
+            namers[name] = namer
+            types[name] = pa.list_(pa.string()) if pa.types.is_nested(field.type) else pa.string()
 
     def rows() -> Iterator[Row]:
-        number = 1
+        number = 0
         try:
             for batch in parquet.iter_batches(batch_rows, use_threads=False):
                 batch.validate(full=True)
-                named = _name_periods(_name_classes(batch, classes), periods).rename_columns(names)
-                yield from enumerate(named.to_pylist(), number)
-                number += batch.num_rows
+                for cells in batch.rename_columns(names).to_pylist():
+                    number += 1
+                    cells.update({name: namer(cells[name]) for name, namer in namers.items()})
+                    yield number, cells
         except MemoryError as error:
             raise RunError(
-                f"Memory ran out at row {number} of {path}. Leave out its largest columns."
+                f"Memory ran out at row {number + 1} of {path}. Leave out its largest columns."
             ) from error
         except _DAMAGE as error:
-            raise _damaged(path, error) from error
+            raise damaged(path, "a Parquet file", error) from error
 
-    types = [_as_names(field.type) if field.name in classes else field.type for field in stored]
-    types = [
-        pa.string() if name in periods else kind
-        for name, kind in zip(stored.names, types, strict=True)
-    ]
-    schema = pa.schema(zip(names, types, strict=True))
-    return Table(str(path), rows(), columns=names, unit="row", schema=schema)
+    return Table(str(path), rows(), columns=names, unit="row", schema=pa.schema(types))
 
 
-def _class_names(schema: pa.Schema) -> dict[str, list[str]]:
-    """Give the names that a Hugging Face schema has for the numbers in some columns."""
-    classes = {}
+def _class_namer(field: pa.Field, schema: pa.Schema) -> Callable[[Any], Any] | None:
+    """Give a function from class numbers to names, if a Hugging Face schema has them."""
     # The metadata is free-form, and of no use unless it has the expected shape.
     with suppress(KeyError, TypeError, ValueError, AttributeError, IndexError, RecursionError):
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"]
-        for field in schema:
-            feature, kind = features.get(field.name, {}), field.type
-            if pa.types.is_list(kind) or pa.types.is_large_list(kind):
-                feature = feature[0] if isinstance(feature, list) else feature.get("feature", {})
-                kind = kind.value_type
-            if pa.types.is_integer(kind) and feature.get("names"):
-                classes[field.name] = list(map(str, feature["names"]))
-    return classes
-
-
-def _as_names(kind: pa.DataType) -> pa.DataType:
-    return pa.string() if pa.types.is_integer(kind) else pa.list_(pa.string())
-
-
-def _name_classes(batch: pa.RecordBatch, classes: dict[str, list[str]]) -> pa.RecordBatch:
-    for index, field in enumerate(batch.schema):
-        if names := classes.get(field.name):
-            cells = [_class_name(cell, names) for cell in batch.column(index).to_pylist()]
-            batch = batch.set_column(index, field.name, pa.array(cells, _as_names(field.type)))
-    return batch
+        feature = json.loads(schema.metadata[b"huggingface"])["info"]["features"][field.name]
+        kind = field.type
+        if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+            feature = feature[0] if isinstance(feature, list) else feature["feature"]
+            kind = kind.value_type
+        if pa.types.is_integer(kind) and feature["names"]:
+            return partial(_class_name, names=list(map(str, feature["names"])))
+    return None
 
 
 def _class_name(number: int | list[int] | None, names: list[str]) -> Any:
@@ -99,46 +86,25 @@ def _class_name(number: int | list[int] | None, names: list[str]) -> Any:
     return names[number]
 
 
-def _period_unit(field: pa.Field) -> str:
-    """pandas stores a month or a quarter as a count of them. Give its unit, or "" for others."""
-    if getattr(field.type, "extension_name", "") == "pandas.period":  # Once pandas has loaded it.
-        return field.type.freq
+def _period_namer(field: pa.Field) -> Callable[[Any], Any] | None:
+    """pandas stores a month or a quarter as a count. Give a function that spells it out."""
     described = (field.metadata or {}).get(b"ARROW:extension:metadata", b"")
-    found = re.fullmatch(rb'\{"freq": "([\w-]+)"\}', described)
-    return found[1].decode() if found else ""
+    if getattr(field.type, "extension_name", "") == "pandas.period":  # Once pandas has loaded it.
+        described = field.type.__arrow_ext_serialize__()
+    if not (unit := re.fullmatch(rb'\{"freq": "([\w-]+)"\}', described)):
+        return None
+    from pandas import Period
 
-
-def _name_periods(batch: pa.RecordBatch, units: dict[str, str]) -> pa.RecordBatch:
-    for name, unit in units.items():
-        from pandas import Period
-
-        counts = batch[name].to_pylist()
-        cells = [None if at is None else str(Period(ordinal=at, freq=unit)) for at in counts]
-        batch = batch.set_column(batch.schema.names.index(name), name, pa.array(cells, pa.string()))
-    return batch
-
-
-def _damaged(path: Path, error: Exception) -> InputError:
-    cause = " ".join(str(error).split())[:200]
-    return InputError(
-        f"{path} is a Parquet file that is damaged or cut short ({cause}). Export it again."
-    )
-
-
-@contextmanager
-def write_parquet(out: OutputFile) -> Iterator[WriteBatch]:
-    with pq.ParquetWriter(out.draft, out.schema) as file:
-        yield lambda columns: file.write_table(pa.table(list(columns), schema=out.schema))
+    return lambda at: None if at is None else str(Period(ordinal=at, freq=unit[1].decode()))
 
 
 def save_frame(frame: Any, path: Path) -> None:
     """Save a polars or pandas frame, to be read like any file. Equal frames give equal bytes."""
-    libraries = {kind.__module__.partition(".")[0] for kind in type(frame).__mro__}
-    kinds = {kind.__name__ for kind in type(frame).__mro__}
-    if "polars" in libraries and kinds & {"DataFrame", "LazyFrame"}:
+    kinds = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(frame).__mro__}
+    if kinds & {"polars.DataFrame", "polars.LazyFrame"}:
         series = frame.lazy().collect().get_columns()
         names, columns = [each.name for each in series], [_from_polars(each) for each in series]
-    elif "pandas" in libraries and "DataFrame" in kinds:
+    elif "pandas.DataFrame" in kinds:
         names, columns = list(frame.columns), [_from_pandas(each) for _, each in frame.items()]
     else:
         raise InputError(

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from lgda_core.formats import limits
-from lgda_core.formats.files import InputFile, check_unpacked_size
+from lgda_core.formats.files import InputFile
 
 _BYTES_OF_AN_ITEM = 8
 _CODED_ROWS, _DELTA_ROWS = 10_000, 16  # In a batch.
@@ -18,14 +18,14 @@ def check_parquet_size(file: InputFile, metadata: pq.FileMetaData) -> int:
     """Refuse a file that unpacks too far. Return the bytes that repeats may add to one row."""
     groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
     stated = sum(group.total_byte_size for group in groups)
-    check_unpacked_size(file.path, stated, file.size, limits.MAX_UNPACKED_BYTES)
+    limits.check_unpacked(file.path, stated, file.size)
     bounds = (limits.MAX_UNPACKED_BYTES, limits.REPEATS_RATIO_APPLIES_FROM_BYTES)
     unpacked = widest_row = 0
     for column in range(metadata.num_columns):
         longest = 0
         for size, longest_here in _sizes(file, metadata, column):
             unpacked, longest = unpacked + size, max(longest, longest_here)
-            check_unpacked_size(file.path, unpacked, file.size, *bounds)
+            limits.check_unpacked(file.path, unpacked, file.size, *bounds)
         widest_row += longest
     return widest_row
 

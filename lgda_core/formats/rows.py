@@ -28,9 +28,9 @@ class Table:
         self,
         name: str,
         rows: Iterator[Row],
-        *,
         columns: Iterable[str] = (),
         unit: str = "line",
+        *,
         has_header: bool = True,
         schema: "pa.Schema | None" = None,
         warnings: list[str] | None = None,
@@ -56,10 +56,7 @@ class Table:
 
     def text_of(self, number: int, cells: Cells, columns: tuple[str, ...]) -> str:
         """Return a row's text, with each of `columns` on a line of its own."""
-        if len(columns) == 1:
-            text = clean_text(field_of(cells, columns[0]))
-        else:
-            text = "\n".join(filter(None, (clean_text(field_of(cells, name)) for name in columns)))
+        text = "\n".join(filter(None, [clean_text(field_of(cells, name)) for name in columns]))
         if len(text) > MAX_TEXT_CHARACTERS:
             raise text_too_long(self.place(number))
         return text

@@ -3,9 +3,8 @@
 import base64
 import datetime
 import json
-import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -45,22 +44,14 @@ def as_text(value: Any) -> str:
 def as_json(value: Any) -> str:
     try:
         return json.dumps(value, ensure_ascii=False, allow_nan=False, default=as_text)
-    except ValueError:
-        return as_json(_finite(value))
+    except ValueError:  # JSON has neither NaN nor infinity, so they become null.
+        lax = json.dumps(value, default=as_text)
+        return as_json(json.loads(lax, parse_constant=lambda _: None))
 
 
-def _finite(value: Any) -> Any:
-    """Replace NaN and infinity, which JSON lacks, by None."""
-    if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def python_rows(columns: Sequence[pa.Array]) -> Iterator[tuple[Any, ...]]:
-    """Turn a batch of Arrow columns into rows of Python values."""
-    return zip(*map(_python_values, columns), strict=True)
+def python_rows(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Any, ...]]:
+    for batch in batches:
+        yield from zip(*map(_python_values, batch.columns), strict=True)
 
 
 def _python_values(column: pa.Array) -> list[Any]:

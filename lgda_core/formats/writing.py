@@ -1,46 +1,83 @@
 """Writes a table in the format of its path's ending. The file appears whole or not at all."""
 
+import csv
+import gzip
+import io
 import os
 import uuid
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any, TextIO
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from lgda_core.errors import InputError, RunError
-from lgda_core.formats.files import OutputFile, TableProfile, WriteBatch
-from lgda_core.formats.registry import output_format
+from lgda_core.formats.files import ending
+from lgda_core.formats.values import as_json, as_text, escape_formula, python_rows
+from lgda_core.formats.workbooks.writing import write_workbook
 
+Batches = Iterable[pa.RecordBatch]
+Rows = Iterable[tuple[Any, ...]]
 _BATCH_ROWS = 10_000
 
 
+def _write_delimited(file: TextIO, names: list[str], rows: Rows, separator: str) -> None:
+    def as_cell(value: object) -> str:
+        return escape_formula(value) if isinstance(value, str) else as_text(value)
+
+    writer = csv.writer(file, delimiter=separator)
+    writer.writerow(map(as_cell, names))
+    writer.writerows(map(as_cell, row) for row in rows)
+
+
+def _write_json_lines(file: TextIO, names: list[str], rows: Rows) -> None:
+    for row in rows:
+        file.write(as_json(dict(zip(names, row, strict=True))) + "\n")
+
+
+def _write_json_array(file: TextIO, names: list[str], rows: Rows) -> None:
+    file.write("[")
+    for index, row in enumerate(rows):
+        file.write((",\n" if index else "\n") + as_json(dict(zip(names, row, strict=True))))
+    file.write("\n]\n")
+
+
+def _write_parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
+    with pq.ParquetWriter(path, schema) as file:
+        for batch in batches:
+            file.write_batch(batch)
+
+
+_BINARY_WRITERS = {".parquet": _write_parquet, ".xlsx": write_workbook}
+_TEXT_WRITERS: dict[str, Callable[[TextIO, list[str], Rows], None]] = {
+    "csv": partial(_write_delimited, separator=","),
+    "tsv": partial(_write_delimited, separator="\t"),
+    "json": _write_json_array,
+    "jsonl": _write_json_lines,
+    "ndjson": _write_json_lines,
+}
+
+
 def check_ending(out: Path) -> None:
-    """Raise InputError unless `out` ends in a format that can be written."""
-    output_format(out)
+    if out.suffix.lower() not in _BINARY_WRITERS and ending(out) not in _TEXT_WRITERS:
+        raise InputError(
+            f"{out} does not end in a format that can be written. Give --out a name that ends in "
+            ".csv, .json, .jsonl or .tsv, with or without .gz, or in .parquet or .xlsx."
+        )
 
 
-def open_writer(
-    out: Path, draft: Path, schema: pa.Schema, profile: TableProfile
-) -> AbstractContextManager[WriteBatch]:
-    """Open `draft` for writing, in the format that the name `out` asks for."""
-    chosen = output_format(out)
-    if chosen.check_size:
-        chosen.check_size(replace(profile, schema=schema))
-    assert chosen.write
-    return chosen.write(OutputFile(out, draft, schema))
-
-
-def write_table(out: Path, table: pa.Table, profile: TableProfile) -> None:
-    with atomic_output(out) as draft, open_writer(out, draft, table.schema, profile) as write:
-        for batch in table.to_batches(_BATCH_ROWS):
-            write(batch.columns)
+def write_table(out: Path, table: pa.Table) -> None:
+    with open_output(out) as write:
+        write(table.schema, table.to_batches(_BATCH_ROWS))
 
 
 @contextmanager
-def atomic_output(out: Path) -> Iterator[Path]:
-    """Yield a hidden file beside `out`, which replaces it if the block succeeds."""
+def open_output(out: Path) -> Iterator[Callable[[pa.Schema, Batches], None]]:
+    """Yield a function that writes a hidden file, which replaces `out` if the block succeeds."""
+    check_ending(out)
     target = out.resolve()
     draft = target.with_name(f".lgda-{uuid.uuid4().hex}.part")
     try:
@@ -51,7 +88,7 @@ def atomic_output(out: Path) -> Iterator[Path]:
             f"{out} cannot be written ({error.strerror}). Give --out another path."
         ) from error
     try:
-        yield draft
+        yield partial(_write, out, draft)
         with draft.open("ab") as file:
             os.fsync(file.fileno())
         if target.exists():
@@ -63,3 +100,15 @@ def atomic_output(out: Path) -> Iterator[Path]:
         raise RunError(f"{out} could not be written: {error.strerror or error}.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _write(out: Path, draft: Path, schema: pa.Schema, batches: Batches) -> None:
+    if write_binary := _BINARY_WRITERS.get(out.suffix.lower()):
+        write_binary(draft, schema, batches)
+        return
+    with draft.open("wb") as file:
+        stream: Any = file
+        if out.suffix.lower() == ".gz":
+            stream = gzip.GzipFile(out.name, "wb", compresslevel=6, fileobj=file, mtime=0)
+        with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
+            _TEXT_WRITERS[ending(out)](text, schema.names, python_rows(batches))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.source import unchanged
 from lgda_core.evaluation.reports.page import render

@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from lgda_core.dataset.columns.choice import LABEL, SUGGESTION, TAG_SEPARATOR
 from lgda_core.dataset.columns.names import NameMatch, label_match
-from lgda_core.dataset.columns.suggested_rows import LABEL, SUGGESTION, TAG_SEPARATOR
-from lgda_core.dataset.predictions import Inputs, check_output
+from lgda_core.dataset.inputs import Inputs
+from lgda_core.dataset.predictions import check_output
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.typed_work import filled_columns, has_other_labels, require_untouched
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import is_blank, new_names
-from lgda_core.formats.writing import TableProfile, write_table
+from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.results import SuggestResult
 from lgda_core.monitoring.suggestions import pick_to_label
 from lgda_core.monitoring.traffic import Sample
@@ -57,7 +58,7 @@ def write_suggestions(
         sample = Sample.of(model, texts)
         counts, answers = model.card.label_counts.values(), sample.answers
         picks = pick_to_label(answers.probabilities, sample.vectors(), counts, model.task, count)
-        table = _take(inputs, profile.schema, positions[picks])
+        table = inputs.take(profile.schema, positions[picks])
 
     # The new `label` must be the only column that could be taken for the label.
     renamed = new_names(table.column_names, [SUGGESTION, *(it.name for it in label_columns)])
@@ -67,7 +68,7 @@ def write_suggestions(
         suggested = pa.array(map(TAG_SEPARATOR.join, suggested.to_pylist()), pa.string())
     table = table.append_column(SUGGESTION, suggested)
     table = table.append_column(LABEL, pa.nulls(len(table), pa.string()))
-    write_table(out, table, TableProfile(table.schema, len(table), _longest_cell(table), []))
+    write_table(out, table)
 
     warnings = list(profile.warnings)
     if len(picks) < count:
@@ -106,17 +107,3 @@ def _candidates(
         if kept := heapq.nsmallest(_MOST_CANDIDATES, fresh(without_label=without_label)):
             return np.array([position for _, position, _ in kept]), [text for _, _, text in kept]
     raise InputError(f"{inputs.source} has no text that the model has not already learnt from.")
-
-
-def _take(inputs: Inputs, schema: pa.Schema, positions: np.ndarray) -> pa.Table:
-    records, start, rising = [], 0, np.sort(positions)
-    for batch in inputs.batches(schema):
-        own = rising[(start <= rising) & (rising < start + len(batch.texts))]
-        records.append(pa.record_batch(batch.columns, schema=schema).take(own - start))
-        start += len(batch.texts)
-    return pa.Table.from_batches(records, schema).take(np.searchsorted(rising, positions))
-
-
-def _longest_cell(table: pa.Table) -> int:
-    cells = (cell for column in table.columns for cell in column.to_pylist())
-    return max(len(cell) for cell in cells if isinstance(cell, str))

@@ -28,9 +28,6 @@ _SKIN_TONES = range(0x1F3FB, 0x1F400)
 _FLAG_TAGS = range(0xE0020, 0xE0080)
 _FLAG_HALVES = range(0x1F1E6, 0x1F200)
 
-# A text with none of these gives the same tokens under every version of the rules.
-CHANGED_BY_RULES = "[İı\u0307\U0001d6a4\U0001f3fb-\U0001f3ff]|&#?[0-9A-Za-z]+;"
-
 # Only with its semicolon, as &copy=1 may be part of an address. Some are escaped twice: &amp;#39;
 _ENTITY = re.compile(r"&(?:amp;)*(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[0-9A-Za-z]{2,31};)")
 _WITHOUT_SKIN_TONES = dict.fromkeys(_SKIN_TONES)

@@ -1,16 +1,11 @@
 """What every tokenizer offers, and how one is opened for a run or for a saved model."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Protocol
 
-import pyarrow.compute as pc
-
 from lgda_core.errors import InputError
-from lgda_core.parquet import column_batches
 from lgda_core.settings.schema import TokenizeSettings
 from lgda_core.text import stanza_model
-from lgda_core.text.characters import CHANGED_BY_RULES
 from lgda_core.text.stanza_tokenizer import StanzaTokenizer
 from lgda_core.text.treebank import RULES_VERSION, TreebankTokenizer
 
@@ -53,15 +48,6 @@ def reopen_tokenizer(
         return TreebankTokenizer(int(rules))
     stanza_model.require_stanza()
     return StanzaTokenizer(_find_saved_model(settings, identity), device=device, rules=int(rules))
-
-
-def identity_for(tokenizer: Tokenizer, texts: Path) -> dict[str, str]:
-    """Give the identity with the earliest rules that cut these texts alike, for a cache key."""
-    is_changed = any(
-        pc.any(pc.match_substring_regex(batch, CHANGED_BY_RULES)).as_py()
-        for batch in column_batches(texts, "text")
-    )
-    return tokenizer.identity if is_changed else tokenizer.identity | {"rules": "1"}
 
 
 def _find_saved_model(

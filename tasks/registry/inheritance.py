@@ -17,8 +17,7 @@ from lgda_core.console import say
 from lgda_core.dataset.labels.corrections import STORED_ENDING, read_corrections, store_corrections
 from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.labels.label_map import read_label_map
-from lgda_core.dataset.scan import columns_of
-from lgda_core.dataset.tables import open_tables
+from lgda_core.dataset.read import preview_dataset
 from lgda_core.errors import InputError
 from lgda_core.promotion.record import DataRecord, Reading
 from lgda_core.promotion.rereading import recover_corrections
@@ -127,8 +126,7 @@ def _copy_files(source: Path, reading: ReadSettings) -> dict[str, Any]:
         "read.label_list": read_label_list(reading.label_list),
     }
     if reading.corrections:
-        tables = open_tables(source, reading, labelled=True)
-        columns = next(columns_of(table, reading) for table in tables if table.head)
+        columns = preview_dataset(source, reading)
         copies["read.corrections"] = store_corrections(read_corrections(reading, columns))
     return copies
 

@@ -5,7 +5,6 @@ from contextlib import suppress
 from lgda.tasks.stages.request import Request
 from lgda_core.dataset.report import UsableRows, build_report, select_usable_rows
 from lgda_core.dataset.scan import Scan
-from lgda_core.dataset.source import unchanged
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import listing
 from lgda_core.labels import MAX_LABELS, require_label_limit
@@ -19,12 +18,11 @@ _FEWEST_IDS = 20
 def check_first_rows(request: Request) -> None:
     """Raise only what the whole of the data would, in the flow."""
     scan, characters = Scan(request.source, request.reading), 0
-    with unchanged(request.source):
-        for rows, text in enumerate(scan.read_texts(), start=1):
-            characters += len(text)
-            if rows >= _MOST_ROWS or characters >= _MOST_CHARACTERS:
-                _check_part(scan)
-                return
+    for rows, text in enumerate(scan.read_texts(), start=1):
+        characters += len(text)
+        if rows >= _MOST_ROWS or characters >= _MOST_CHARACTERS:
+            _check_part(scan)
+            return
     usable = select_usable_rows(scan)
     report = build_report(scan, usable)
     _refuse_ids(scan, usable)

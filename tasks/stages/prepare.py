@@ -24,7 +24,7 @@ from lgda_core.settings.schema import FILE_SETTINGS, Settings
 from lgda_core.text.filter import filter_rows
 from lgda_core.text.previous_tokens import PreviousTokens
 from lgda_core.text.tokenize import tokenize_texts
-from lgda_core.text.tokenizer import Tokenizer, identity_for
+from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.costs import Costs, of_quickest_run_after_reading
 from lgda_core.training.members.table import is_read, members_of
@@ -63,7 +63,7 @@ def read(run: Run) -> State[Dataset]:
 @stage
 def tokenize(run: Run, plan: RunPlan, data: Dataset) -> State[Tokens]:
     tokenizer = plan.tokenizer
-    settings = _as_settings(identity_for(tokenizer, data.texts))
+    settings = _as_settings(tokenizer.identity)
     key = stage_key("tokenize", settings, {"texts": data.digest(data.texts)})
     with run.cache.entry(Tokens, key) as draft:
         if draft:

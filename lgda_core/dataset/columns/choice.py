@@ -12,12 +12,7 @@ from lgda_core.dataset.columns.guesses import (
     refuse_missing,
     with_repeats,
 )
-from lgda_core.dataset.columns.names import (
-    SPLIT_WORDS,
-    label_match,
-    normalize_name,
-    text_match,
-)
+from lgda_core.dataset.columns.names import SPLIT_WORDS, label_match, normalize_name, text_match
 from lgda_core.dataset.columns.values import (
     are_indicators,
     find_fillers,
@@ -26,8 +21,11 @@ from lgda_core.dataset.columns.values import (
 )
 from lgda_core.errors import InputError, suggestion
 from lgda_core.formats.nested import field_of
-from lgda_core.formats.rows import Table, clean_text, listing
+from lgda_core.formats.rows import Cells, Table, clean_text, listing
+from lgda_core.settings.schema import ReadSettings
 
+# Of the files that `lgda suggest` writes.
+SUGGESTION, LABEL, TAG_SEPARATOR = "suggestion", "label", "|"
 _ROW_ID = re.compile(r"(row|review|ticket|comment|message|article|document|doc|text)?(uu)?id")
 
 
@@ -35,54 +33,74 @@ _ROW_ID = re.compile(r"(row|review|ticket|comment|message|article|document|doc|t
 class Columns:
     text: tuple[str, ...]
     label: tuple[str, ...]
-    split: str | None
-    indicators: bool  # Each label column is a tag, and its cells say yes or no.
+    split: str | None = None
+    summary: str | None = None
+    date: str | None = None
+    group: str | None = None
+    id: str | None = None
     verdict: str | None = None  # Where an annotator accepts or rejects the row's label.
-    separator: str = ""  # Of tags, if this file has its own whatever the others use.
+    indicators: bool = False  # Each label column is a tag, and its cells say yes or no.
+    separator: str = ""  # Of tags, if it is known for this file alone.
     fillers: tuple[str, ...] = ()  # What stands for no tag, in one of several label columns.
     from_doccano: bool = False  # Its label is always a list, and empty until someone annotates.
 
 
-def choose_columns(
-    table: Table,
-    text: Sequence[str],
-    label: Sequence[str],
-    trained_on: Sequence[str] = (),
-    *,
-    needs_label: bool = True,
-) -> Columns:
-    """Choose the text, label and split columns. An uncertain guess adds a warning to `table`."""
-    is_only_text = not needs_label and (len(table.columns) == 1 or bool(text))
-    if not table.has_header and not ((text or trained_on) and label) and not is_only_text:
+def choose_columns(table: Table, settings: ReadSettings, trained_on: Sequence[str] = ()) -> Columns:
+    """Choose every column that a scan reads. An uncertain guess adds a warning to `table`."""
+    is_suggested = _has_suggested_rows(table, settings.label)
+    asked = [LABEL] if is_suggested else settings.label
+    is_only_text = settings.label_list and (len(table.columns) == 1 or settings.text)
+    if not table.has_header and not ((settings.text or trained_on) and asked) and not is_only_text:
         first = listing(clean_text(cell) for cell in table.head[0].values())
         raise InputError(
             f"{table.name} has no header: its first row is {first}. Add a row of column names, "
             "or give the columns by number, as in --text 1 --label 2."
         )
-    label_columns = _resolve(table, label, "--label")
-    if not any(map(str.isdecimal, label)):
-        label_columns = with_repeats(table, label_columns)
-    text_columns = choose_text(table, text, trained_on, taken=label_columns)
-    if both := [name for name in text_columns if name in label_columns]:
+    label = _resolve(table, asked, "--label")
+    if not any(map(str.isdecimal, asked)):
+        label = with_repeats(table, label)
+    text = choose_text(table, settings.text, trained_on, taken=label)
+    if both := [name for name in text if name in label]:
         raise InputError(f"--text and --label both name {listing(both)}. Give each its own column.")
-    label_columns = label_columns or guess_labels(table, taken=text_columns)
-    if needs_label and not label_columns:
+    label = label or guess_labels(table, taken=text)
+    if not label and not settings.label_list:
         refuse_missing(table, "label")
-    indicators = len(label_columns) > 1 and are_indicators(table, label_columns)
-    for name in label_columns:
+    for name in label:
         _require_one_question(table, name)
-    fillers = find_fillers(table, label_columns) if label_columns[1:] and not indicators else ()
-    if fillers:
-        table.warnings.append(f"In the tag columns, {listing(fillers)} counted as an empty cell.")
-    from_doccano = {"id", "text", "Comments"} <= set(table.columns) and all(
-        isinstance(cells.get("Comments"), list) for cells in table.head
-    )
-    split = _split_column(table, taken=text_columns + label_columns)
+    indicators = len(label) > 1 and are_indicators(table, label)
     verdict = find_column(table, "answer")
-    verdict = None if verdict in text_columns + label_columns else verdict
     return Columns(
-        text_columns, label_columns, split, indicators, verdict, "", fillers, from_doccano
+        text,
+        label,
+        fillers=find_fillers(table, label) if len(label) > 1 and not indicators else (),
+        split=_split_column(table, taken=text + label),
+        summary=_summary_column(table, settings.summary, taken=text + label),
+        date=choose_named(table, settings.date, "--date"),
+        group=choose_named(table, settings.group, "--group"),
+        id=choose_id(table, settings.id),
+        verdict=None if verdict in text + label else verdict,
+        indicators=indicators,
+        separator=TAG_SEPARATOR if is_suggested and settings.task != "single" else "",
+        from_doccano=all(_is_from_doccano(cells) for cells in table.head),
     )
+
+
+def _is_from_doccano(cells: Cells) -> bool:
+    return {"id", "text"} <= cells.keys() and isinstance(cells.get("Comments"), list)
+
+
+def _has_suggested_rows(table: Table, asked: Sequence[str]) -> bool:
+    """A file from `lgda suggest` has its labels in `label`, whatever --label names in others."""
+    if table.columns[-2:] != [SUGGESTION, LABEL] or SUGGESTION in asked:
+        return False
+    named = filter(None, (_column_or_number(table, name) for name in asked))
+    others = [name for name in named if name not in (SUGGESTION, LABEL)]
+    filled = max((len(first_values(table, name)) for name in others), default=0)
+    if filled >= max(1, len(first_values(table, LABEL))):
+        return False
+    if filled:
+        table.warnings.append(f"The labels in {LABEL!r} were read, and not {listing(others)}.")
+    return True
 
 
 def _require_one_question(table: Table, label: str) -> None:
@@ -117,7 +135,7 @@ def choose_text(
 
 
 def _find_text(table: Table, trained_on: Sequence[str], taken: Sequence[str]) -> tuple[str, ...]:
-    """Take the model's columns; else `text`; else those of them that are here; else a guess."""
+    """Prefer all the model's columns, then `text`, then some of its columns, then a guess."""
     if not trained_on:
         return (guess_text(table, taken),)
     found = tuple(filter(None, (find_column(table, name) for name in trained_on)))
@@ -135,7 +153,7 @@ def _find_text(table: Table, trained_on: Sequence[str], taken: Sequence[str]) ->
     return chosen
 
 
-def choose_summary(table: Table, asked: str, taken: Sequence[str]) -> str | None:
+def _summary_column(table: Table, asked: str, taken: Sequence[str]) -> str | None:
     """Choose the summary column, if there is one that is not already the text or the label."""
     if not asked:
         found = find_column(table, "summary")
@@ -186,7 +204,7 @@ def find_column(table: Table, name: str) -> str | None:
     return alike[0] if len(alike) == 1 else None
 
 
-def column_or_number(table: Table, name: str) -> str | None:
+def _column_or_number(table: Table, name: str) -> str | None:
     by_number = {str(number): column for number, column in enumerate(table.columns, 1)}
     return find_column(table, name) or by_number.get(name)
 
@@ -194,7 +212,7 @@ def column_or_number(table: Table, name: str) -> str | None:
 def _resolve(table: Table, asked: Sequence[str], flag: str) -> tuple[str, ...]:
     chosen = []
     for name in asked:
-        column = column_or_number(table, name)
+        column = _column_or_number(table, name)
         if column is None:
             raise InputError(
                 f"{table.name} has no column {name!r} for {flag}. {_hint(table, name)}"

@@ -72,7 +72,7 @@ def _could_be_text(table: Table, name: str) -> bool:
 
 
 def _without_sparse_texts(table: Table, names: Sequence[str]) -> list[str]:
-    """Drop the mostly empty columns, if a full one of prose is well named too."""
+    """Drop the mostly empty columns, if a full column of prose also has a usual name."""
     full = [name for name in names if not is_mostly_empty(table, name)]
     has_rival = any(text_match(name) >= NameMatch.FAIR and is_prose(table, name) for name in full)
     return full if has_rival else list(names)

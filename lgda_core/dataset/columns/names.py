@@ -106,7 +106,7 @@ def label_match(name: str) -> NameMatch:
 
 
 def match_of_path(path: str, match: Callable[[str], NameMatch]) -> NameMatch:
-    """A nested field goes by its own name, and not by those of the objects around it."""
+    """Match a nested field by the last part of its path."""
     if _is_guess(path) or path.endswith(_MARKED_SPANS):
         return NameMatch.NONE
     return match(path.rpartition(".")[2])

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from lgda_core.formats.nested import field_of
-from lgda_core.formats.rows import Table, clean_text, unnamed_column
+from lgda_core.formats.rows import Table, clean_text, listing, unnamed_column
 
 YES = frozenset({"1", "1.0", "1,0", "true", "yes", "y", "x"})
 NO = frozenset({"", "0", "0.0", "0,0", "false", "no", "n"})
@@ -54,11 +54,13 @@ def find_fillers(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
     has_blanks = any("" in row for row in rows if any(row))
 
     def is_filler(word: str) -> bool:
-        # NA is a tag where unused cells are blank, if it can come first and never comes twice.
+        # If unused cells are blank, an NA in the first column is a tag, unless a row has two.
         could_be_tag = has_blanks and any(row[0] == word for row in rows)
         return max((row.count(word) for row in rows), default=0) > int(could_be_tag)
 
-    return tuple(filter(is_filler, _FILLERS))
+    if fillers := tuple(filter(is_filler, _FILLERS)):
+        table.warnings.append(f"In the tag columns, {listing(fillers)} counted as an empty cell.")
+    return fillers
 
 
 def holds_structure(table: Table, name: str) -> bool:

@@ -34,11 +34,11 @@ _TYPED_VALUE = re.compile(
 
 
 class Chosen(tuple[str, ...]):
-    """The labels that an object picks. Unlike a list, it does not suggest a task with tags."""
+    """Labels taken from an object. Unlike a list, they do not imply a multi-label task."""
 
 
 class Separated(tuple[str, ...]):
-    """Tags that were cut at their own file's separator. They say nothing of other files' cells."""
+    """Tags that are already split. They do not affect the separator found for other files."""
 
 
 def label_cell(cells: Cells, columns: Columns) -> LabelCell:
@@ -71,7 +71,7 @@ def is_unanswered(cells: Cells, column: str) -> bool:
 
 
 def submitted_answers(cells: Cells, column: str) -> Any:
-    """Give a cell without the answers that Argilla's list of statuses beside it withdraws."""
+    """Drop the answers that Argilla's `.status` column marks as discarded or as drafts."""
     statuses = re.findall(r"\w+", clean_text(cells.get(f"{column}.status")))
     if WITHDRAWN.isdisjoint(statuses):
         return cells.get(column)
@@ -116,7 +116,7 @@ def _labels_in(value: Any) -> list[str]:
         return [label for item in without_withdrawn(value) for label in _labels_in(item)]
     if not isinstance(value, dict):
         return [_one_label(value)]
-    # {"label": 1} is the label 1, and no map that ticks a label named "label".
+    # {"label": 1} means the label 1. It is not a 0/1 map with a label named "label".
     is_wrapper = len(value) == 1 and next(iter(value)) in _LABEL_KEYS
     if not is_wrapper and all(tick in (0, 1, None) for tick in value.values()):
         return [_one_label(name) for name, tick in value.items() if tick]

@@ -16,7 +16,7 @@ from lgda_core.dataset.columns.choice import (
 )
 from lgda_core.dataset.labels.cells import Chosen, LabelCell, Separated, label_cell
 from lgda_core.dataset.labels.tags import read_list_literals
-from lgda_core.dataset.source import list_source
+from lgda_core.dataset.source import SourceFile, require_file
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.tables import open_table
 from lgda_core.errors import InputError
@@ -47,10 +47,7 @@ def row_key(cells: Cells, id_column: str | None, text: str) -> RowKey:
 
 
 def locate_corrections(file: str) -> Path:
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(f"The corrections {path} do not exist.")
-    return path
+    return require_file(file, "file of corrections")
 
 
 def read_corrections(settings: ReadSettings, data_columns: Columns) -> list[Correction]:
@@ -58,9 +55,8 @@ def read_corrections(settings: ReadSettings, data_columns: Columns) -> list[Corr
     path = locate_corrections(settings.corrections)
     if path.suffix == STORED_ENDING:
         return list(_stored_corrections(path))
-    (file,) = list_source(path).files
     known = [*data_columns.text, *data_columns.label, settings.id or "id"]
-    with open_table(file, ReadSettings(), known) as table:
+    with open_table(SourceFile(path), ReadSettings(), known) as table:
         return list(_corrections(table, settings, data_columns))
 
 

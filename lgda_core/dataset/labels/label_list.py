@@ -2,11 +2,13 @@
 
 import csv
 from collections.abc import Collection, Iterable
+from itertools import zip_longest
 from pathlib import Path
 
-from lgda_core.dataset.tables import read_columns
+from lgda_core.dataset.inputs import read_columns
+from lgda_core.dataset.source import require_file
 from lgda_core.errors import InputError, suggestion
-from lgda_core.formats.files import decode, ending, open_file, split_lines
+from lgda_core.formats.files import ending, open_input
 from lgda_core.formats.limits import MAX_LABEL_CHARACTERS
 from lgda_core.formats.rows import clean_text, listing
 from lgda_core.labels import canonical_label, require_label_limit
@@ -18,9 +20,7 @@ def read_label_list(file: str) -> dict[str, str]:
     """Give each label's description, which may be empty."""
     if not file:
         return {}
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(f"The label list {path} does not exist.")
+    path = require_file(file, "label list")
     listed: dict[str, str] = {}
     names: dict[float | str, str] = {}
     for label, description in _entries(path):
@@ -55,20 +55,18 @@ def spell_as_listed(labels: Iterable[str], listed: Collection[str]) -> dict[str,
 
 def _entries(path: Path) -> list[tuple[str, str]]:
     if ending(path) in _LINE_FORMATS:
-        with open_file(path) as file:
-            lines = [clean_text(line) for _, line in split_lines(path, decode(path, file, "utf-8"))]
-        lines = list(filter(None, lines))
+        with open_input(path) as file:
+            lines = [text for _, line in file.lines() if (text := clean_text(line))]
         if not _is_table(lines, ending(path)):
             names = lines if ending(path) != "csv" else [",".join(row) for row in csv.reader(lines)]
             return [(name, "") for name in names]
-    table = read_columns(path)
-    columns = {name.casefold(): table[name].fill_null("").to_list() for name in table.columns}
+    columns = read_columns(path)
     if "label" not in columns:
         raise InputError(
             f"{path} needs a column `label`, and may have a column `description`; it has "
-            f"{listing(table.columns)}. Plain text, with a label on each line, will also do."
+            f"{listing(columns)}. Plain text, with a label on each line, will also do."
         )
-    rows = zip(columns["label"], columns.get("description", [""] * len(table)), strict=True)
+    rows = zip_longest(columns["label"], columns.get("description", ()), fillvalue="")
     return [row for row in rows if any(row)]
 
 

@@ -1,9 +1,8 @@
 """Reads and applies the user's table that renames and merges labels."""
 
 from collections.abc import Collection, Mapping
-from pathlib import Path
 
-from lgda_core.dataset.tables import read_columns
+from lgda_core.dataset.inputs import read_columns
 from lgda_core.errors import InputError
 from lgda_core.labels import canonical_label
 
@@ -14,29 +13,22 @@ def read_label_map(file: str) -> dict[str, str]:
     """Give each old label's new name. A row with no new name changes nothing."""
     if not file:
         return {}
-    path = Path(file).expanduser()
-    if not path.is_file():
-        raise InputError(f"The label map {path} does not exist.")
-    table = read_columns(path)
-    columns = {name.casefold(): table[name].to_list() for name in table.columns}
+    columns = read_columns(file, "label map")
     header = next((pair for pair in _HEADERS if columns.keys() >= set(pair)), None)
     if header is None:
-        found = ", ".join(table.columns)
-        raise InputError(f"{path} needs the columns `from` and `to`; it has {found}.")
+        raise InputError(f"{file} needs the columns `from` and `to`; it has {', '.join(columns)}.")
     renames: dict[str, str] = {}
     olds: dict[float | str, str] = {}
     news: dict[float | str, str] = {}
     for old, new in zip(columns[header[0]], columns[header[1]], strict=True):
         if new and not old:
-            raise InputError(f"{path} does not say which label becomes {new!r}.")
+            raise InputError(f"{file} does not say which label becomes {new!r}.")
         if not new:
             continue
-        old, new = (
-            olds.setdefault(canonical_label(old), old),
-            news.setdefault(canonical_label(new), new),
-        )
+        old = olds.setdefault(canonical_label(old), old)
+        new = news.setdefault(canonical_label(new), new)
         if renames.setdefault(old, new) != new:
-            raise InputError(f"{path} turns {old!r} into both {renames[old]!r} and {new!r}.")
+            raise InputError(f"{file} turns {old!r} into both {renames[old]!r} and {new!r}.")
     return renames
 
 

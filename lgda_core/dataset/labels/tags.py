@@ -15,10 +15,10 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _BRACKETED = re.compile(r"\[.*\]|\{.*\}|c?\(\s*(?:['\"].*)?\)", re.DOTALL)
 _EMPTY_LISTS = ("set()", "frozenset()", "character(0)")
 _ANGLED = re.compile(r"(?:\s*+<[^<>]++>)++\s*")
-_ASIDE = r"\((?:[^()]|\([^()]*+\))*+\)|\[[^\[\]]*+\]|（[^（）]*+）"
-_ITEM = re.compile(rf"""\s*+(?:u?({_QUOTED})|((?:{_ASIDE}|[^,])+))""", re.DOTALL)
+_IN_BRACKETS = r"\((?:[^()]|\([^()]*+\))*+\)|\[[^\[\]]*+\]|（[^（）]*+）"
+_ITEM = re.compile(rf"""\s*+(?:u?({_QUOTED})|((?:{_IN_BRACKETS}|[^,])+))""", re.DOTALL)
 _NUMBERS = re.compile(r"[\d.\s-]*")
-_UNDIVIDED = re.compile(rf"&#?\w+;|{_ASIDE}")  # No separator counts in &amp; or in brackets.
+_UNDIVIDED = re.compile(rf"&#?\w+;|{_IN_BRACKETS}")  # A separator in these is part of the tag.
 _SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
 _SEPARATORS = "|;\n,，、 "  # In the order of trial.
 _PLURALS = ("tags", "labels", "topics", "categories")
@@ -53,10 +53,9 @@ def _unquote(quoted: str) -> str:
         return quoted[1:-1]
     try:
         # JSON writes an emoji as a pair of escapes, which Python's own syntax leaves apart.
-        text = json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
+        return json.loads(quoted) if quoted[0] == '"' else ast.literal_eval(quoted)
     except (ValueError, SyntaxError):
         return quoted[1:-1]
-    return text.encode(errors="replace").decode()
 
 
 def resolve_separator(given: str) -> str:
@@ -71,7 +70,7 @@ def split_tags(cell: str, separator: str) -> tuple[str, ...]:
 
 
 def find_separator(cells: Collection[str], column: str, warnings: list[str]) -> str:
-    """Return the separator, or "" if each cell is one label. Warn if the choice is unsure."""
+    """Return the separator, or "" if each cell is one label. Warn if the choice is uncertain."""
     is_plural = normalize_name(column).endswith(_PLURALS)
     characters = set().union(*cells)
     for separator in (mark for mark in _SEPARATORS if mark in characters):
@@ -90,17 +89,17 @@ def find_separator(cells: Collection[str], column: str, warnings: list[str]) -> 
         if separator == " ":
             is_varied = normalize_name(column).endswith("tags") or len(combinations) > 2 * len(uses)
             splits = alone > 2 / 3 or (is_plural and is_varied and recurring > 0.5)
-            is_sure = not splits and not (is_plural and recurring > 0.5)
+            is_confident = not splits and not (is_plural and recurring > 0.5)
         else:
             splits = (
                 separator in "|;\n" or recurring > 0.5 or normalize_name(column).endswith("tags")
             )
-            is_sure = splits and (recurring if is_plural else alone) > 0.9 and len(joined) > 1
-        if not is_sure:
+            is_confident = splits and (recurring if is_plural else alone) > 0.9 and len(joined) > 1
+        if not is_confident:
             warnings.append(_separator_warning(joined[0].strip(), separator, splits=splits))
         if splits:
             return separator
-        if not is_sure:
+        if not is_confident:
             break
     return ""
 

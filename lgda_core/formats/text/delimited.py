@@ -1,19 +1,18 @@
-"""Reads and writes CSV with any usual separator, and reads plain text with one text a line."""
+"""Reads CSV with any usual separator, and plain text with one text a line."""
 
 import csv
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from lgda_core.formats.files import InputFile, OutputFile, WriteBatch
-from lgda_core.formats.grid import GridRow, table_of_lines
+from lgda_core.formats.files import InputFile
+from lgda_core.formats.grid import GridRow, table_of_grid
 from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
 from lgda_core.formats.limits import MAX_COLUMNS
 from lgda_core.formats.rows import Table, batched
 from lgda_core.formats.text.quoting import NO_SEPARATOR, Dialect, split_cells
-from lgda_core.formats.values import as_text, escape_formula, python_rows, unescape_formula
+from lgda_core.formats.values import unescape_formula
 
 _SEPARATORS = "\t,;|"  # A tie goes to the earlier.
 _EXCEL_HINT = re.compile(r'"?sep=([^"\s]|\t)"?\W*', re.IGNORECASE)
@@ -30,7 +29,7 @@ class _Candidate:
     regularity: float  # The share of rows that are as wide as the header.
 
 
-def read_delimited(file: InputFile, *, may_be_prose: bool = False) -> Table:
+def read_delimited(file: InputFile, hints: HeaderHints, *, may_be_prose: bool) -> Table:
     """Read a table. With `may_be_prose`, each line is one text unless it is clearly a table."""
     lines = file.lines()
     sample = next(
@@ -40,9 +39,9 @@ def read_delimited(file: InputFile, *, may_be_prose: bool = False) -> Table:
     if sample and (hint := _EXCEL_HINT.fullmatch(sample[0][1])):
         separators, sample = hint[1], sample[1:]
     texts = [text for _, text in sample]
-    candidates = [_try_separator(texts, separator, file.hints) for separator in separators]
-    single = _try_separator(texts, NO_SEPARATOR, file.hints)
-    chosen = _choose(candidates, single, needs_header=may_be_prose and not file.hints.by_number)
+    candidates = [_try_separator(texts, separator, hints) for separator in separators]
+    single = _try_separator(texts, NO_SEPARATOR, hints)
+    chosen = _choose(candidates, single, needs_header=may_be_prose and not hints.by_number)
 
     lines = chain(sample, lines)
     header = chosen.header
@@ -53,9 +52,9 @@ def read_delimited(file: InputFile, *, may_be_prose: bool = False) -> Table:
         grid = ((number, [text]) for number, text in lines)
     else:
         grid = split_cells(str(file.path), lines, chosen.dialect, warnings)
-    if file.hints.is_own_output(chosen.names):
+    if hints.is_own_output(chosen.names):
         grid = ((number, list(map(unescape_formula, cells))) for number, cells in grid)
-    return table_of_lines(str(file.path), grid, header, warnings)
+    return table_of_grid(str(file.path), grid, header, "line", warnings, strict=True)
 
 
 def _try_separator(texts: list[str], separator: str, hints: HeaderHints) -> _Candidate:
@@ -96,15 +95,3 @@ def _choose(candidates: list[_Candidate], single: _Candidate, *, needs_header: b
         return candidate.header.known_names, round(candidate.regularity, 1)
 
     return max(filter(is_table, candidates), key=score, default=single)
-
-
-@contextmanager
-def write_delimited(out: OutputFile, *, separator: str = ",") -> Iterator[WriteBatch]:
-    with out.open_text() as file:
-        writer = csv.writer(file, delimiter=separator)
-        writer.writerow(map(_cell, out.schema.names))
-        yield lambda columns: writer.writerows(map(_cell, row) for row in python_rows(columns))
-
-
-def _cell(value: object) -> str:
-    return escape_formula(value) if isinstance(value, str) else as_text(value)

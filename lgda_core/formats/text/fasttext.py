@@ -31,7 +31,7 @@ def _starts_untagged(lines: list[str], marked: int) -> bool:
 
 def read_fasttext(file: InputFile) -> Table:
     # A label may hold a comma, but if every one seems to, the text starts there.
-    first_labels = [label for line in _first_lines(file.start()) for label in _LABEL.findall(line)]
+    first_labels = [label for line in _first_lines(file.start) for label in _LABEL.findall(line)]
     pattern = _LABEL_UP_TO_COMMA if all("," in label for label in first_labels) else _LABEL
 
     def rows() -> Iterator[Row]:

@@ -1,23 +1,19 @@
-"""Reads and writes JSON Lines and JSON arrays, one record at a time."""
+"""Reads JSON Lines and JSON arrays, one record at a time."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, repeat
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from lgda_core.errors import InputError
-from lgda_core.formats.files import InputFile, OutputFile, WriteBatch
-from lgda_core.formats.grid import table_of_sheet
+from lgda_core.formats.files import InputFile
+from lgda_core.formats.grid import table_of_grid
 from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
 from lgda_core.formats.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
+from lgda_core.formats.nested import storable
 from lgda_core.formats.rows import Cells, Table, check_width, clean_text, peek
-from lgda_core.formats.strings import without_lone_surrogates
-from lgda_core.formats.values import as_json, python_rows
 
 _JSON_START = re.compile(r'\s*+((\[\s*+)?\{|\[\s*+\[)\s*"')
 _ARRAY_OF_ROWS = re.compile(r"\[\s*+([\[\]{]|\Z)")
@@ -32,14 +28,14 @@ def is_json(start: str) -> bool:
     return bool(_JSON_START.match(start))
 
 
-def read_json(file: InputFile) -> Table:
+def read_json(file: InputFile, hints: HeaderHints) -> Table:
     first, records = peek(_Scanner(file.path, file.chunks()).records(), 2)
     unit = "line"
     if len(first) == 1 and isinstance(first[0][1], dict) and (wrapped := _unwrap(first[0][1])):
         first, records = peek(enumerate(wrapped, 1), 1)
         unit = "record"
     if first and isinstance(first[0][1], list):
-        return _table_of_lists(str(file.path), records, unit, file.hints)
+        return _table_of_lists(str(file.path), records, unit, hints)
     return Table(str(file.path), records, unit=unit)
 
 
@@ -52,9 +48,7 @@ def _table_of_lists(name: str, records: Iterator[_Record], unit: str, hints: Hea
     if not is_named and {len(row) for row in rows} == {2}:
         records = chain([(0, _names_of_pair(rows))], records)
         header = Header(0, present=True, width=2, known_names=2)
-    table = table_of_sheet(name, records, header)
-    table.unit = unit
-    return table
+    return table_of_grid(name, records, header, unit, [])
 
 
 def _names_of_pair(pairs: list[list[Any]]) -> list[str]:
@@ -64,28 +58,6 @@ def _names_of_pair(pairs: list[list[Any]]) -> list[str]:
     is_longer = sum(map(len, seconds)) > sum(map(len, firsts))
     is_swapped = is_longer and len(set(seconds)) > len(set(firsts))
     return ["label", "text"] if is_swapped else ["text", "label"]
-
-
-@contextmanager
-def write_json_lines(out: OutputFile) -> Iterator[WriteBatch]:
-    with out.open_text() as file:
-        yield lambda columns: file.writelines(f"{record}\n" for record in _records(out, columns))
-
-
-@contextmanager
-def write_json_array(out: OutputFile) -> Iterator[WriteBatch]:
-    separators = chain(["\n"], repeat(",\n"))
-    with out.open_text() as file:
-        file.write("[")
-        yield lambda columns: file.writelines(
-            next(separators) + record for record in _records(out, columns)
-        )
-        file.write("\n]\n")
-
-
-def _records(out: OutputFile, columns: Sequence[pa.Array]) -> Iterator[str]:
-    names = out.schema.names
-    return (as_json(dict(zip(names, row, strict=True))) for row in python_rows(columns))
 
 
 def _unwrap(document: Cells) -> list[Any]:
@@ -149,18 +121,17 @@ class _Scanner:
                 return ""
 
     def _record(self) -> Any:
-        too_deep = f"nests JSON deeper than the limit of {MAX_JSON_DEPTH} levels. Flatten it"
         try:
             record, end = self._decode()
+            source = self.text[self.position : end]
+            may_be_deep = source.count("{") + source.count("[") > MAX_JSON_DEPTH
+            if may_be_deep or _SURROGATE_ESCAPE.search(source):
+                record = storable(record)
         except RecursionError as error:
-            raise self._error(too_deep) from error
+            raise self._error(f"nests JSON deeper than the limit of {MAX_JSON_DEPTH}") from error
         except ValueError as error:
             raise self._error("holds a number with too many digits. Put it in quotes") from error
-        if _is_too_deep(record):
-            raise self._error(too_deep)
         check_width(str(self.path), len(record))
-        if _SURROGATE_ESCAPE.search(self.text, self.position, end):
-            record = json.loads(without_lone_surrogates(json.dumps(record, ensure_ascii=False)))
         self._move_to(end)
         return record
 
@@ -200,17 +171,3 @@ class _Scanner:
 
     def _error(self, what: str) -> InputError:
         return InputError(f"{self.path}, line {self.line} {what}.")
-
-
-def _is_too_deep(record: Any) -> bool:
-    level: list[Any] = [record]
-    for _ in range(MAX_JSON_DEPTH):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return False
-    return True

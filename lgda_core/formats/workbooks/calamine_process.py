@@ -11,28 +11,30 @@ import sys
 from contextlib import suppress
 from typing import Any
 
+from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-def read_sheets(contents: bytes) -> list[tuple[str, bool, list[list[Any]]]]:
-    """Give each sheet's title, whether it is visible, and its rows."""
-    from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+def read_sheets(contents: bytes) -> tuple[dict[str, list[list[Any]]], list[str]]:
+    """Give the rows of each sheet by its title, and the titles of the visible sheets."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(contents))
-    sheets = []
-    for each in book.sheets_metadata:
-        if each.typ == SheetTypeEnum.WorkSheet:
-            rows = book.get_sheet_by_name(each.name).to_python(skip_empty_area=False)
-            is_visible = each.visible == SheetVisibleEnum.Visible
-            sheets.append((each.name, is_visible, list(map(_as_in_xlsx, rows))))
-    return sheets
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    return {each.name: _rows(book, each.name) for each in sheets}, visible
 
 
-def _as_in_xlsx(row: list[Any]) -> list[Any]:
-    while row and row[-1] == "":
-        row.pop()
-    return list(map(_cell, row))
+def _rows(book: CalamineWorkbook, title: str) -> list[list[Any]]:
+    sheet = book.get_sheet_by_name(title)
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    for row in rows:
+        while row and isinstance(row[-1], str) and not row[-1].strip():
+            row.pop()
+        row[:] = map(_cell, row)
+    return rows
 
 
 def _cell(value: Any) -> Any:
+    if isinstance(value, CellError):
+        return value.value
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if type(value) is datetime.date:

@@ -1,58 +1,69 @@
 """Chooses one sheet of a workbook, and reads it as a Table."""
 
-from dataclasses import dataclass
+import pickle
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
+from typing import Any
 
 from lgda_core.errors import InputError, suggestion
-from lgda_core.formats.files import InputFile
-from lgda_core.formats.grid import table_of_sheet
+from lgda_core.formats import limits
+from lgda_core.formats.files import ZIP_SIGNATURE, InputFile, damaged
+from lgda_core.formats.grid import table_of_grid
 from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
-from lgda_core.formats.rows import Table, listing, peek
-from lgda_core.formats.workbooks.sheets import Sheet, open_sheets
+from lgda_core.formats.rows import Table, listing
+
+_SCRIPT = str(Path(__file__).with_name("calamine_process.py"))
 
 
-@dataclass(frozen=True)
-class _HeadedSheet:
-    sheet: Sheet
-    header: Header
+def read_workbook(file: InputFile, asked: str, hints: HeaderHints) -> Table:
+    sheets, visible = _load_sheets(file)
+    titles = [_named_sheet(file.path, list(sheets), asked)] if asked else visible
+    headers = {title: find_header(sheets[title][:SAMPLED_ROWS], hints) for title in titles}
+    title = titles[0] if asked else _likeliest_sheet(file.path, headers)
+    grid = enumerate(sheets[title], 1)
+    return table_of_grid(f"{file.path}, sheet {title!r}", grid, headers[title], "row", [])
 
 
-def read_workbook(file: InputFile) -> Table:
-    path, sheets = file.path, open_sheets(file)
-    if file.sheet:
-        chosen = _with_header(_named_sheet(path, sheets, file.sheet), file.hints)
-    else:
-        visible = [_with_header(sheet, file.hints) for sheet in sheets if sheet.is_visible]
-        chosen = _likeliest_sheet(path, visible)
-    return table_of_sheet(f"{path}, sheet {chosen.sheet.title!r}", chosen.sheet.grid, chosen.header)
+def _load_sheets(file: InputFile) -> tuple[dict[str, list[list[Any]]], list[str]]:
+    """Give the rows of each sheet by its title, and the titles of the visible sheets."""
+    unpacked = file.size
+    if file.starts_with(ZIP_SIGNATURE):
+        unpacked = sum(member.file_size for member in zipfile.ZipFile(file.stream).infolist())
+    limits.check_unpacked(file.path, unpacked, file.size, limits.MAX_WORKBOOK_BYTES)
+    memory = limits.WORKBOOK_MEMORY + limits.WORKBOOK_MEMORY_PER_BYTE * unpacked
+    command = [sys.executable, "-P", _SCRIPT, str(memory)]
+    file.stream.seek(0)
+    done = subprocess.run(command, input=file.stream.read(), capture_output=True, check=False)
+    if not done.returncode:
+        return pickle.loads(done.stdout)
+    cause = done.stderr.decode(errors="replace").strip()
+    if "memory" in cause.lower() or "Cell limit" in cause:
+        raise InputError(
+            f"{file.path} is damaged, or its cells take more memory than the limit of "
+            f"{memory / 1e9:.1f} GB. Copy its filled cells to a new workbook, or save them as CSV."
+        )
+    kind = "no workbook, a password-protected one, or one"
+    raise damaged(file.path, kind, cause.rpartition("\n")[2])
 
 
-def _named_sheet(path: Path, sheets: list[Sheet], name: str) -> Sheet:
-    by_title = {sheet.title.strip().casefold(): sheet for sheet in sheets}
-    by_number = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
-    sheet = (by_number | by_title).get(name.strip().casefold())
-    if sheet is None:
-        hint = suggestion(name, (sheet.title for sheet in sheets))
-        raise InputError(f"{path} has no sheet {name!r} for --sheet. {hint}")
-    return sheet
+def _named_sheet(path: Path, titles: list[str], name: str) -> str:
+    by_name = {title.strip().casefold(): title for title in titles}
+    by_number = {str(number): title for number, title in enumerate(titles, 1)}
+    title = (by_number | by_name).get(name.strip().casefold())
+    if title is None:
+        raise InputError(f"{path} has no sheet {name!r} for --sheet. {suggestion(name, titles)}")
+    return title
 
 
-def _likeliest_sheet(path: Path, sheets: list[_HeadedSheet]) -> _HeadedSheet:
-    def score(each: _HeadedSheet) -> tuple[int, bool]:
-        return each.header.known_names, each.header.width > 1
-
-    filled = [each for each in sheets if each.header.width]
+def _likeliest_sheet(path: Path, headers: dict[str, Header]) -> str:
+    filled = {title: header for title, header in headers.items() if header.width}
     if not filled:
         raise InputError(f"{path} is empty: no visible sheet has rows. Export it again.")
-    best = max(map(score, filled))
-    likeliest = [each for each in filled if score(each) == best]
+    scores = {title: (header.known_names, header.width > 1) for title, header in filled.items()}
+    likeliest = [title for title, score in scores.items() if score == max(scores.values())]
     if len(likeliest) > 1:
-        titles = listing(each.sheet.title for each in likeliest)
+        titles = listing(likeliest)
         raise InputError(f"{path} has several sheets of data: {titles}. Choose one with --sheet.")
     return likeliest[0]
-
-
-def _with_header(sheet: Sheet, hints: HeaderHints) -> _HeadedSheet:
-    sample, grid = peek(sheet.grid, SAMPLED_ROWS)
-    header = find_header([row for _, row in sample], hints)
-    return _HeadedSheet(sheet._replace(grid=grid), header)

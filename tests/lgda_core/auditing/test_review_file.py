@@ -1,8 +1,9 @@
 import polars as pl
 import pytest
 
-from lgda_core.auditing.review_file import ReviewFile, check_audit_output
-from lgda_core.dataset.predictions import Inputs
+from lgda_core.auditing.review_file import ReviewFile
+from lgda_core.dataset.inputs import Inputs
+from lgda_core.dataset.predictions import check_fit
 from lgda_core.errors import InputError
 from lgda_core.settings.schema import ReadSettings
 from tests.lgda_core.dataset.test_exports import SHAPES, lines
@@ -44,6 +45,6 @@ def test_a_row_that_nobody_annotated_does_not_come_back_as_one_without_tags(file
 
 def test_a_text_too_long_for_a_sheet_is_refused_by_its_row(files):
     inputs = Inputs(files.save(f"text,label\nShort,a\n{'long ' * 8_000},b\n"), ReadSettings(), ())
-    check_audit_output(inputs, files.folder() / "audit.csv")
+    check_fit(inputs, files.folder() / "audit.csv")
     with pytest.raises(InputError, match=r"line 3 has a cell of 40,000 characters.* 32,767"):
-        check_audit_output(inputs, files.folder() / "audit.xlsx")
+        check_fit(inputs, files.folder() / "audit.xlsx")

@@ -406,5 +406,5 @@ def test_a_text_that_runs_on_into_a_column_with_no_name_is_reported(files, endin
 
 def test_the_advice_on_encodings_leaves_out_the_one_that_failed(files):
     refusal = files.refusal("text,label\nFaçade,a\n".encode("mac_roman"), encoding="windows-1252")
-    assert "mac_roman" in refusal
-    assert "cp1252" not in refusal
+    assert "mac-roman" in refusal
+    assert "cp1252" not in refusal.partition("such as")[2]

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from lgda_core.dataset import predictions
-from lgda_core.dataset.predictions import Inputs, write_predictions
+from lgda_core.dataset.inputs import Inputs
+from lgda_core.dataset.predictions import write_predictions
 from lgda_core.errors import InputError, RunError
 from lgda_core.settings.schema import ReadSettings
 
@@ -67,7 +67,7 @@ def texts_seen(rows):
 
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_every_row_comes_out_in_order_with_its_columns(run, monkeypatch, ending):
-    monkeypatch.setattr(predictions, "_BATCH_ROWS", 2)
+    monkeypatch.setattr("lgda_core.dataset.inputs._BATCH_ROWS", 2)
     rows = run('id,text\n007," 好, ""very""\nnice"\n2.10,\n,\n 4,"null"\n\n,\n', out=f"o.{ending}")
     assert list(rows[0]) == ["id", "text", "prediction", "confidence"]
     assert [row["id"] or "" for row in rows] == ["007", "2.10", "", " 4"]
@@ -133,7 +133,7 @@ def test_no_column_is_lost_to_a_clash(run):
 
 
 def test_json_values_keep_their_kind_and_late_keys_are_kept(run, monkeypatch):
-    monkeypatch.setattr(predictions, "_BATCH_ROWS", 1)
+    monkeypatch.setattr("lgda_core.dataset.inputs._BATCH_ROWS", 1)
     monkeypatch.setattr("lgda_core.formats.rows.HEAD_ROWS", 1)
     records = [
         {"text": "a", "n": 1, "tags": [], "user": {"id": 1}, "x": float("nan")},

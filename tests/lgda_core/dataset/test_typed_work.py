@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from lgda_core.auditing.review_file import ReviewFile, file_for_unlabelled, protect_typed_work
-from lgda_core.dataset.tables import read_columns
+from lgda_core.dataset.inputs import read_columns
 from lgda_core.errors import InputError
-from lgda_core.formats.writing import TableProfile, write_table
+from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.suggestion_file import write_suggestions
 from lgda_core.settings.schema import ReadSettings
 from tests.saved_models import saved_model
@@ -36,8 +36,8 @@ class Output:
         review.write_unlabelled(self.pool, file_for_unlabelled(self.out))
 
     def edit(self, change):
-        table = change(read_columns(self.path)).to_arrow()
-        write_table(self.path, table, TableProfile(table.schema, len(table), 0, []))
+        table = change(pl.DataFrame(read_columns(self.path))).to_arrow()
+        write_table(self.path, table)
 
     def type(self, column, value):
         self.edit(lambda rows: rows.with_columns(pl.lit(value).alias(column)))
@@ -109,7 +109,7 @@ def test_an_audit_replaces_its_own_corrections_only_if_it_carries_them_all(files
     output.edit(lambda rows: rows.with_columns(pl.col("rating").replace("1", "3")))
     for _ in range(2):
         output.write(corrections=str(output.out))
-    assert read_columns(output.out)["rating"].to_list() == ["3", "3", "5"]
+    assert read_columns(output.out)["rating"] == ["3", "3", "5"]
     output.assert_refused("labels that a person gave")  # It now has the only copy of them.
     output.data.write_text(DATA.replace("007,=It was awful", "010,Another text"))
     output.assert_refused("labels that a person gave", corrections=str(output.out))

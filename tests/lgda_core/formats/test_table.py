@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 
-from lgda_core.dataset.tables import read_columns
+from lgda_core.dataset.inputs import read_columns
 
 ROWS = [("Warm socks", "5"), ("Itchy seams", "2")]
 RECORDS = [{"text": "Warm socks", "stars": 5}, {"text": "Itchy seams", "stars": 2.0}]
@@ -103,8 +103,8 @@ def test_only_a_workbook_has_sheets(files):
 @pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet", "xlsx"])
 def test_read_columns_gives_strings_under_the_header(files, ending):
     rows = [["label", "rank", "word"], ["2.10", 1, "null"], ["NA", 2, None]]
-    assert read_columns(files.table(rows, ending)).to_dict(as_series=False) == {
+    assert read_columns(files.table(rows, ending)) == {
         "label": ["2.10", "NA"],
         "rank": ["1", "2"],
-        "word": ["null", None],
+        "word": ["null", ""],
     }

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.errors import InputError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.prediction.answers import Answers

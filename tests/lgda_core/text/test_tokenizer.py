@@ -1,13 +1,11 @@
 import json
 import sys
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from lgda_core.errors import InputError
 from lgda_core.settings.schema import TokenizeSettings
-from lgda_core.text.tokenizer import identity_for, open_tokenizer, reopen_tokenizer
+from lgda_core.text.tokenizer import open_tokenizer, reopen_tokenizer
 
 
 def test_the_default_reopens_from_its_stored_identity() -> None:
@@ -47,13 +45,3 @@ def test_a_stored_model_keeps_the_rules_that_it_was_trained_with() -> None:
     second = reopen_tokenizer(TokenizeSettings(), {"name": "treebank", "rules": "2"})
     assert second.tokenize(["a&#39;s 👍🏽"]) == [["a", "&", "#", "39", ";", "s", "👍🏽"]]
     assert second.spans("&lt;") == [(0, 1), (1, 3), (3, 4)]
-
-
-@pytest.mark.parametrize(
-    ("text", "rules"),
-    [("Très bien, 好", "1"), *((text, "3") for text in ("İyi", "ılık", "a&#39;s", "👍🏽"))],
-)
-def test_tokens_stay_cached_unless_the_new_rules_change_them(tmp_path, text, rules) -> None:
-    pq.write_table(pa.table({"text": ["Fine", text]}), tmp_path / "texts.parquet")
-    tokenizer = open_tokenizer(TokenizeSettings())
-    assert identity_for(tokenizer, tmp_path / "texts.parquet")["rules"] == rules

@@ -1,10 +1,12 @@
 import io
 import zipfile
+from datetime import datetime
 from pathlib import Path
 
+import openpyxl
 import pytest
 
-from lgda_core.dataset.predictions import Inputs
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.settings.schema import ReadSettings
 
 XLS = Path(__file__).with_name("socks.xls")  # SHEET from its second row, and a hidden sheet.
@@ -69,17 +71,24 @@ def test_a_damaged_xls_is_refused(files):
     assert "damaged" in files.refusal(contents[:40] + b"\xff" * 40 + contents[80:])
 
 
-FAR_CELL = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
-TOO_LARGE = {
-    "one row of empty cells": {"</sheetData>": f"<row>{'<c/>' * 300_000}</row></sheetData>"},
-    "rows of empty cells": {"</sheetData>": f"<row>{'<c/>' * 999}</row>" * 600 + "</sheetData>"},
-    "a far corner": STRICT | {"</sheetData>": FAR_CELL},
-}
+def test_a_cell_in_the_far_corner_is_refused(files):
+    corner = '<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
+    assert "the limit" in files.refusal(edited_xlsx(files, {"</sheetData>": corner}))
 
 
-@pytest.mark.parametrize("replacements", TOO_LARGE.values(), ids=TOO_LARGE)
-def test_a_small_workbook_of_a_great_many_cells_is_refused(files, replacements):
-    assert "the limit" in files.refusal(edited_xlsx(files, replacements))
+def test_a_great_many_empty_cells_do_no_harm(files):
+    empty = f"<row>{'<c/>' * 999}</row>" * 600
+    assert files.read(edited_xlsx(files, {"</sheetData>": f"{empty}</sheetData>"})).rows == ROWS
+
+
+def test_cells_keep_their_values_and_kinds(files):
+    row = [" Two\nlines ", "007", 7, 2.5, True, datetime(2031, 12, 1), "#N/A", None, "<&>"]
+    book = openpyxl.Workbook()
+    book.active.append(["text", *"abcdefgh"])
+    book.active.append(row)
+    book.save(path := files.folder() / "kinds.xlsx")
+    ((_, _, cells),) = Inputs(path).rows()
+    assert [(cell, type(cell)) for cell in cells.values()] == [(cell, type(cell)) for cell in row]
 
 
 def test_a_zip_is_read_as_its_one_data_file(files):
