@@ -66,9 +66,13 @@ class Rival:
         """List the rows on which the two answer differently. `ours` is from `read_answers`."""
         other = pl.Series(self.answers, dtype=pl.List(pl.String)).list.unique().list.sort()
         both = ours.select("row", "text", pl.col("truth").alias("label"), "prediction", other=other)
-        kind = pl.when(prediction=pl.col("label")).then(pl.lit("only_model_right"))
-        kind = kind.when(other=pl.col("label")).then(pl.lit("only_other_right"))
-        both = both.with_columns(kind=kind.otherwise(pl.lit("both_wrong")))
+        both = both.with_columns(
+            kind=pl.when(prediction=pl.col("label"))
+            .then(pl.lit("only_model_right"))
+            .when(other=pl.col("label"))
+            .then(pl.lit("only_other_right"))
+            .otherwise(pl.lit("both_wrong"))
+        )
         both = both.filter(pl.col("prediction") != pl.col("other"))
         if self.outcomes.task == "single":
             return both.with_columns(pl.col("label", "prediction", "other").list.join(", "))

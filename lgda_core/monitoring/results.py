@@ -50,7 +50,7 @@ class MonitorResult(PersonalDataCounts):
     run_id: NotRequired[str | None]
 
 
-class SuggestResult(TypedDict):
+class SuggestResult(PersonalDataCounts):
     out: str
     rows: int
     candidates: int

@@ -78,7 +78,7 @@ def write_suggestions(
             "This model did not note its training rows, so some may be among these. Train it "
             "again to have them left out."
         )
-    facts = {"out": str(out), "rows": len(picks), "candidates": len(texts), "warnings": warnings}
+    facts = SuggestResult(out=str(out), rows=len(picks), candidates=len(texts), warnings=warnings)
     PageRedactor(model.card.redact, "none").report(facts, inputs.texts())
     return facts
 

@@ -48,7 +48,7 @@ def plot_acceptance(confidence: np.ndarray, is_right: np.ndarray) -> bytes:
 
 def _axes(xlabel: str, ylabel: str) -> Axes:
     figure = Figure(figsize=(4.2, 3.1))
-    axes = figure.add_axes((0.18, 0.15, 0.76, 0.82), xlabel=xlabel, ylabel=ylabel)
+    axes = figure.add_axes((0.18, 0.15, 0.75, 0.82), xlabel=xlabel, ylabel=ylabel)
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
