@@ -77,7 +77,7 @@ class Inputs:
                 types.setdefault(name, set()).add(stored)
                 if name != unnamed_column(position) or len(table.columns) == 1:
                     kept.add(name)
-            for texts, _, rows in self._batches_of(table):
+            for texts, rows in _batches_of(table, self._text_columns(table)):
                 count += len(texts)
                 blank += texts.count("")
                 for name, values in _by_column(rows).items():
@@ -98,7 +98,9 @@ class Inputs:
     def batches(self, schema: pa.Schema) -> Iterator[Batch]:
         """Yield the rows in batches, each with one array for each column of the schema."""
         for _, table in self.tables():
-            for texts, as_typed, rows in self._batches_of(table):
+            columns = self._text_columns(table)
+            for texts, rows in _batches_of(table, columns):
+                as_typed = [text_as_typed(cells, columns) for cells in rows]
                 yield Batch(texts, as_typed, [_array(rows, column) for column in schema])
 
     def take(self, schema: pa.Schema, positions: np.ndarray) -> pa.Table:
@@ -110,12 +112,8 @@ class Inputs:
             start += len(batch.texts)
         return pa.Table.from_batches(records, schema).take(np.searchsorted(rising, positions))
 
-    def _batches_of(self, table: Table) -> Iterator[tuple[list[str], list[str], list[Cells]]]:
-        columns = choose_text(table, self.settings.text, self.trained_on)
-        rows = ((table.text_of(number, cells, columns), cells) for number, cells in table.rows)
-        for batch in batched(rows, _BATCH_ROWS, _BATCH_CHARACTERS, _size):
-            as_typed = [text_as_typed(cells, columns) for _, cells in batch]
-            yield [text for text, _ in batch], as_typed, [cells for _, cells in batch]
+    def _text_columns(self, table: Table) -> tuple[str, ...]:
+        return choose_text(table, self.settings.text, self.trained_on)
 
 
 def read_columns(file: str | Path, role: str = "file") -> dict[str, list[str]]:
@@ -130,9 +128,9 @@ def read_columns(file: str | Path, role: str = "file") -> dict[str, list[str]]:
     return {name.casefold(): [clean_text(cells.get(name)) for cells in rows] for name in names}
 
 
-def _size(row: tuple[str, Cells]) -> int:
-    text, cells = row
-    return max(len(text), size_of(cells))
+def _batches_of(table: Table, columns: tuple[str, ...]) -> Iterator[tuple[list[str], list[Cells]]]:
+    for batch in batched(table.rows, _BATCH_ROWS, _BATCH_CHARACTERS, size_of):
+        yield [table.text_of(*row, columns) for row in batch], [cells for _, cells in batch]
 
 
 def _by_column(batch: list[Cells]) -> dict[str, list[Any]]:

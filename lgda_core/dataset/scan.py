@@ -218,17 +218,14 @@ def _place(file: SourceFile, unit: str, number: int) -> str:
 def _reason_to_skip(text: str, cells: Cells, columns: Columns) -> str | None:
     if not text:
         return "no text"
-    if text.startswith(columns.text[0]) and _repeats_header(cells, columns):
+    used = columns.text + columns.label
+    if text.startswith(used[0]) and all(clean_text(cells.get(name)) == name for name in used):
         return "the header again"
     if columns.verdict and clean_text(cells.get(columns.verdict)) in _REJECTIONS:
         return "the answer reject or ignore"
     if text in _TOTALS and any(_is_sum(cells.get(name)) for name in columns.label[:1]):
         return "a total"
     return None
-
-
-def _repeats_header(cells: Cells, columns: Columns) -> bool:
-    return all(clean_text(cells.get(name)) == name for name in columns.text + columns.label)
 
 
 def _is_sum(cell: object) -> bool:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from lgda_core.dataset.columns.names import SPLIT_WORDS
 from lgda_core.errors import InputError, TransientError
-from lgda_core.formats.files import IGNORED_NAMES, ending, open_file
+from lgda_core.formats.files import IGNORED_NAMES, ending, open_input
 from lgda_core.formats.reading import DATA_ENDINGS, named_format
 from lgda_core.formats.rows import clean_text, listing
 
@@ -189,8 +189,8 @@ def source_digest(source: Path) -> str:
     with unchanged(source):
         for path in source_paths(source):
             name = b"" if path == source else os.fsencode(path.relative_to(source).as_posix())
-            with open_file(path) as file:
-                contents = hashlib.file_digest(file, "sha256")
+            with open_input(path) as file:
+                contents = hashlib.file_digest(file.stream, "sha256")
             digest.update(b"\0".join([name, named_format(path).encode(), contents.digest()]))
     digest.update("\0".join(ignored_names(source)).encode())  # They are named in a warning.
     return digest.hexdigest()

@@ -50,8 +50,6 @@ def _candidates(
         assert scan.columns
         inputs = Inputs(further, ReadSettings(encoding=scan.settings.encoding), scan.columns.text)
         with unchanged(further):
-            given = map(scan.redact, filter(None, inputs.texts()))
-            if (first := next(given, None)) is None:
+            if not any(inputs.texts()):
                 raise InputError(f"{further} holds no text. Export it again.")
-            yield first
-            yield from given
+            yield from map(scan.redact, filter(None, inputs.texts()))

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO
 
 from lgda_core.errors import InputError
 from lgda_core.formats import limits
@@ -36,7 +35,7 @@ class InputFile:
     """Holds what a reader gets: binary formats use `stream`, text formats `chunks` or `lines`."""
 
     path: Path  # For messages. A file in a zip archive has the archive for its folder.
-    stream: BinaryIO
+    stream: io.BufferedIOBase
     size: int  # On the user's disk, in bytes.
     encoding: str
 
@@ -111,15 +110,12 @@ class InputFile:
 
 @contextmanager
 def open_input(path: Path, encoding: str = "utf-8") -> Iterator[InputFile]:
-    with open_file(path) as stream:
-        yield InputFile(path, stream, path.stat().st_size, encoding)
-
-
-def open_file(path: Path) -> io.BufferedReader:
     try:
-        return path.open("rb")
+        stream = path.open("rb")
     except PermissionError as error:
         raise InputError(f"{path} may not be read. Check its permissions.") from error
+    with stream:
+        yield InputFile(path, stream, path.stat().st_size, encoding)
 
 
 def ending(path: Path) -> str:

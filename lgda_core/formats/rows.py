@@ -40,7 +40,7 @@ class Table:
         self.has_header = has_header
         self.schema = schema
         self.warnings = [] if warnings is None else warnings  # May grow as rows are read.
-        head = next(batched(rows, HEAD_ROWS, _HEAD_CHARACTERS, lambda row: size_of(row[1])), [])
+        head = next(batched(rows, HEAD_ROWS, _HEAD_CHARACTERS, size_of), [])
         self.rows: Iterator[Row] = chain(head, rows)
         self.head = [cells for _, cells in head]
         self.columns = list(dict.fromkeys(chain(columns, *self.head)))
@@ -69,9 +69,10 @@ def text_as_typed(cells: Cells, columns: tuple[str, ...]) -> str:
     return "\n".join(filter(None, texts))
 
 
-def size_of(cells: Cells) -> int:
-    """Count the characters in a row's plain cells."""
-    return sum(len(cell) for cell in cells.values() if isinstance(cell, str | bytes))
+def size_of(row: Row) -> int:
+    """Count the characters in a row's cells, and in the fields nested in them."""
+    sized = (cell for cell in row[1].values() if isinstance(cell, str | bytes | list | dict))
+    return sum(len(cell if isinstance(cell, str | bytes) else str(cell)) for cell in sized)
 
 
 def peek(items: Iterable[T], count: int) -> tuple[list[T], Iterator[T]]:

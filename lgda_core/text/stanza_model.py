@@ -34,17 +34,14 @@ def require_stanza() -> None:
 
 def find_or_fetch_model(settings: TokenizeSettings) -> StanzaModel:
     """Give the model for a new run. A folder named in the settings is never downloaded to."""
-    if settings.model_folder:
-        folder = Path(settings.model_folder).expanduser()
-        if model := read_model(folder, settings.language):
-            return model
-        raise InputError(
-            f"tokenize.model_folder: {folder} holds no Stanza tokenizer for "
-            f"{settings.language!r}. To put one there, run: {fetch_command(settings, folder)}"
-        )
     for folder in folders_to_search(settings):
         if model := read_model(folder, settings.language):
             return model
+        if settings.model_folder:  # It is searched first.
+            raise InputError(
+                f"tokenize.model_folder: {folder} holds no Stanza tokenizer for "
+                f"{settings.language!r}. To put one there, run: {fetch_command(settings, folder)}"
+            )
     return _fetch_model(settings.language)
 
 

@@ -15,7 +15,7 @@ from lgda_core.text.previous_tokens import DIGEST_TYPE, PreviousTokens, digest_t
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.treebank import TreebankTokenizer
 
-_PIECES_REMEMBERED = 2**17
+_WORDS_REMEMBERED = 2**17
 _TOKEN_LIST = pa.list_(pa.string())
 TOKENS_SCHEMA = pa.schema({"tokens": _TOKEN_LIST})
 
@@ -66,5 +66,5 @@ def tokenize_column(texts: pa.Array, tokenizer: Tokenizer) -> pa.ListArray:
 
 @cache
 def _remembering(rules: str) -> Callable[[str], list[str]]:
-    """Most of a batch's pieces were in the batches before it."""
-    return lru_cache(_PIECES_REMEMBERED)(TreebankTokenizer(int(rules)).split_piece)
+    """Most of a batch's words were in the batches before it."""
+    return lru_cache(_WORDS_REMEMBERED)(TreebankTokenizer(int(rules)).split_word)

@@ -75,15 +75,15 @@ class TreebankTokenizer:
         return {"name": "treebank", "rules": str(self._rules)}
 
     def tokenize(self, texts: Sequence[str]) -> list[list[str]]:
-        # No rule looks across whitespace, so each distinct piece between spaces is split once.
+        # No rule looks across whitespace, so each distinct word between spaces is split once.
         # Equal tokens then share one string, too.
-        split_once = cache(self.split_piece)
+        split_once = cache(self.split_word)
         return [list(chain.from_iterable(map(split_once, text.split()))) for text in texts]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         return escaped_spans(text, _spans(unescape(text))) if self._rules > 2 else _spans(text)
 
-    def split_piece(self, text: str) -> list[str]:
+    def split_word(self, text: str) -> list[str]:
         text = unescape(text) if self._rules > 2 else text
         if text.isascii():
             return _TOKEN.findall(text.lower())

@@ -21,7 +21,7 @@ UNKNOWN = 1
 FIRST_WORD = 2
 _COMMON_WORDS, _LEAST_UNSPACED = 1000, 0.01
 
-_split = TreebankTokenizer().split_piece
+_split = TreebankTokenizer().split_word
 
 
 class Vocabulary:

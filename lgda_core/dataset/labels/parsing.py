@@ -12,9 +12,9 @@ from lgda_core.dataset.columns.names import RATING_WORDS, holds_answers, name_wo
 from lgda_core.dataset.labels.cells import NOT_ANNOTATED, Chosen, LabelCell, as_tags
 from lgda_core.dataset.labels.tags import (
     NO_LIST,
+    SEPARATOR_NAMES,
     find_separator,
     read_list_literals,
-    resolve_separator,
     split_tags,
 )
 from lgda_core.formats.rows import counted, first_warnings, listing
@@ -83,7 +83,7 @@ def separator_of(cells: Collection[LabelCell], columns: Columns, settings: ReadS
     """Return what separates the tags in this column, or "" if its cells are lists."""
     typed = [cell for cell in cells if isinstance(cell, str)]
     if settings.label_separator:
-        return resolve_separator(settings.label_separator)
+        return SEPARATOR_NAMES.get(settings.label_separator, settings.label_separator)
     if len(typed) < len(cells) or read_list_literals(typed):
         return ""
     return find_separator(typed, columns.label[0], []) or "|"

@@ -19,7 +19,7 @@ _IN_BRACKETS = r"\((?:[^()]|\([^()]*+\))*+\)|\[[^\[\]]*+\]|（[^（）]*+）"
 _ITEM = re.compile(rf"""\s*+(?:u?({_QUOTED})|((?:{_IN_BRACKETS}|[^,])+))""", re.DOTALL)
 _NUMBERS = re.compile(r"[\d.\s-]*")
 _UNDIVIDED = re.compile(rf"&#?\w+;|{_IN_BRACKETS}")  # A separator in these is part of the tag.
-_SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
+SEPARATOR_NAMES = {"space": " ", "tab": "\t", "\\t": "\t", "\\n": "\n"}
 _SEPARATORS = "|;\n,，、 "  # In the order of trial.
 _PLURALS = ("tags", "labels", "topics", "categories")
 
@@ -58,12 +58,8 @@ def _unquote(quoted: str) -> str:
         return quoted[1:-1]
 
 
-def resolve_separator(given: str) -> str:
-    return _SEPARATOR_NAMES.get(given, given)
-
-
 def split_tags(cell: str, separator: str) -> tuple[str, ...]:
-    separator = resolve_separator(separator)
+    separator = SEPARATOR_NAMES.get(separator, separator)
     hidden = _UNDIVIDED.sub(lambda whole: whole[0].replace(separator, "\0"), cell)
     tags = hidden.split() if separator == " " else hidden.split(separator)
     return tuple(tag.replace("\0", separator).strip() for tag in tags)
