@@ -15,7 +15,7 @@ from lgda_core.labels import count_labels
 from lgda_core.machine import usable_cores
 from lgda_core.models.hardware import keep_freed_memory, limit_kernel_caches
 from lgda_core.models.names import AUTO
-from lgda_core.recipes.table import RECIPES
+from lgda_core.plan.recipes import RECIPES
 from lgda_core.settings.schema import Choices, Recipe, Settings, Task
 from lgda_core.text.filter import filter_rows
 from lgda_core.text.tokenize import tokenize_texts

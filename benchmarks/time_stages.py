@@ -16,7 +16,7 @@ from benchmarks.bare import network_trainer
 from lgda_core.artifacts import Dataset, Descriptions, Splits, Tokens, Words
 from lgda_core.dataset.read import read_dataset
 from lgda_core.descriptions.describe import describe_labels
-from lgda_core.recipes.resolve import resolve
+from lgda_core.plan.resolve import resolve
 from lgda_core.text.filter import filter_rows
 from lgda_core.text.tokenize import tokenize_texts
 from lgda_core.text.treebank import TreebankTokenizer

@@ -27,7 +27,8 @@ from benchmarks.stock import StockTrainer, random_batches
 from lgda_core.models.hardware import choose_device, use_bfloat16
 from lgda_core.models.networks.base import Network
 from lgda_core.models.presets import PRESETS
-from lgda_core.recipes.sizing import CorpusSize, size_network
+from lgda_core.plan.facts import CorpusSize
+from lgda_core.plan.network import size_network
 from lgda_core.settings.schema import Choices
 from lgda_core.training.data import TrainingData
 from lgda_core.training.loop.batches import plan_epoch

@@ -12,11 +12,9 @@ from lgda.tasks.cache.sources import locate_data
 from lgda.tasks.registry.loading import load_model
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.stages.audit import findings, folds
-from lgda.tasks.stages.prepare import describe, embed, filter, read, tokenize
+from lgda.tasks.stages.audit import findings_step, folds_step
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
-from lgda.tasks.stages.train import train
 from lgda_core.auditing.alarms import data_alarms
 from lgda_core.auditing.review_file import (
     ReviewFile,
@@ -29,10 +27,10 @@ from lgda_core.dataset.predictions import check_fit, check_output
 from lgda_core.monitoring.drift import drift_of_labelled_rows, measure_drift, require_profile
 from lgda_core.monitoring.report import read_traffic_file
 from lgda_core.parquet import read_texts
+from lgda_core.pipeline.checks import require_labels
 from lgda_core.prediction.classifier import Classifier
 from lgda_core.settings.choices import flatten
 from lgda_core.settings.schema import ReadSettings
-from lgda_core.training.run_plan import require_labels
 
 _PAIRS_LISTED = 100
 # An audit has folds of its own, and looks for leaks by whole words and among held-out rows.
@@ -76,28 +74,21 @@ def audit_flow(
 
     # Its own experiment, or the next run would give its cache misses relative to this audit.
     with alive(opened), Run(request, opened, f"audit of {request.data_set}") as run:
-        dataset = read(run)
+        dataset = run.read()
         require_labels(dataset, "An audit")
-        plan = run.plan(dataset)
         check_audit_size(dataset.report["rows"]["usable"])
         text_columns = dataset.report["text_columns"]
         check_fit(Inputs(request.source, request.reading, text_columns), Path(out))
         reading = ReadSettings(encoding=request.reading.encoding, redact=request.reading.redact)
         if pool:
             check_fit(Inputs(pool, reading, text_columns), to_label)
-        tokens = tokenize(run, plan, dataset)
-        splits = filter(run, plan, dataset, tokens)
-        plan.adjust_to_splits(dataset, splits)
-        words = embed(run, plan, splits)
-        descriptions = describe(run, plan, dataset, splits, words)
-        inputs = plan.training_data(dataset, splits, words, descriptions)
-        model = train(run.members, inputs)
-        doubts = pl.read_parquet(folds(run, inputs, tokens).table)
-        found = findings(run, inputs, tokens, model)
+        model, inputs, splits = run.train(), run.training_data(), run.filter()
+        doubts = pl.read_parquet(run.runner.run(folds_step(inputs, run.tokenize())).table)
+        found = run.runner.run(findings_step(inputs, run.tokenize(), model))
 
         if not overwrite:  # A person may have saved the file meanwhile.
             protect()
-        copies, leaks = pl.read_parquet(found.near_duplicates), found.report["leaks"]
+        copies, leaks = pl.read_parquet(splits.leaks), found.report["leaks"]
         review = ReviewFile(request.source, request.reading, Classifier(model.model, "cpu"))
         facts = {"out": out, **review.write(Path(out), doubts, copies), "leaks": leaks}
         if pool:
@@ -122,6 +113,6 @@ def audit_flow(
         "share": len(copies) / held_out,
         "pairs": pairs,
     }
-    done = run.so_far(plan)
+    done = run.so_far()
     stages = {name: done.outcomes[name].status for name in (*done.stages, "folds", "findings")}
     return facts | {"alarms": alarms, "stages": stages, "warnings": done.warnings()}

@@ -5,11 +5,9 @@ from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.flows.train import train_flow
-from lgda.tasks.cache.keys import VERSIONS, settings_digest
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace, write_atomically
 from lgda.tasks.stages.comparison import JobRunner
-from lgda.tasks.stages.prepare import read
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
 from lgda.tasks.tracking.parent_run import parent_run
@@ -17,9 +15,10 @@ from lgda_core.digests import value_digest
 from lgda_core.evaluation.comparison.jobs import Job, check_comparison, plan_jobs
 from lgda_core.evaluation.comparison.rows import summarise
 from lgda_core.evaluation.comparison.tables import write_tables
-from lgda_core.recipes.resolve import resolve
+from lgda_core.pipeline.checks import require_labels
+from lgda_core.pipeline.keys import VERSIONS, settings_digest
+from lgda_core.plan.resolve import resolve
 from lgda_core.settings.schema import Choices, Recipe
-from lgda_core.training.run_plan import require_labels
 
 
 @lgda_flow("lgda-compare", "compare {data}")
@@ -50,7 +49,7 @@ def compare_flow(
     check_comparison(models, seeds, sweep, recipe, fixed)
     opened, experiment = Workspace(workspace), experiment or request.data_set
     with Run(request, opened, experiment) as run:
-        dataset = read(run)
+        dataset = run.read()
     require_labels(dataset, "A comparison")
     task = dataset.report["task"]
     resolved = resolve(recipe, fixed, task)

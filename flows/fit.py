@@ -5,14 +5,14 @@ from typing import Any
 
 from prefect import flow
 
-from lgda.tasks.cache.stage_cache import StageCache
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.pools import FLOW_NAME
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.stages.members import Members
 from lgda.tasks.stages.remote import receive_data
-from lgda.tasks.stages.train import train
+from lgda.tasks.stages.runner import PrefectRunner
 from lgda.tasks.tracking.stage_artifacts import StageArtifacts
+from lgda_core.deadline import NO_DEADLINE
+from lgda_core.pipeline.members import Members, train_step
 
 
 @flow(name=FLOW_NAME, persist_result=False)
@@ -20,7 +20,8 @@ def fit_flow(materials: Any, data_set: str, redo: bool) -> None:
     """Train from artifacts in the shared store, and leave the model there."""
     workspace = Workspace()
     shown = StageArtifacts()
-    cache = StageCache(workspace, data_set, ["train"] if redo else [], [shown])
-    with alive(workspace), closing(cache), closing(shown):
-        model = train(Members(cache, "auto"), receive_data(materials, cache.store))
-        cache.store.share(model)
+    runner = PrefectRunner(workspace, data_set, ["train"] if redo else [], [shown])
+    with alive(workspace), closing(shown), closing(runner):
+        data = receive_data(materials, runner.store)
+        model = runner.run(train_step(data, Members(runner, "auto", NO_DEADLINE)))
+        runner.store.share(model)

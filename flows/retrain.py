@@ -9,14 +9,10 @@ from lgda.flows.parameters import lgda_flow
 from lgda.tasks.registry.challenger import open_challenger
 from lgda.tasks.registry.inheritance import inheriting
 from lgda.tasks.runtime.liveness import alive, close_dead_runs
-from lgda.tasks.runtime.pools import local_device
 from lgda.tasks.runtime.retries import with_retries
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.stages.evaluate import evaluate, report
-from lgda.tasks.stages.prepare import describe, embed, filter, read, tokenize
 from lgda.tasks.stages.request import check_name, check_request
 from lgda.tasks.stages.run import Run
-from lgda.tasks.stages.train import train
 from lgda.tasks.tracking.live_run import LiveRun
 from lgda_core.deadline import counting_time
 from lgda_core.settings.schema import Recipe
@@ -59,23 +55,14 @@ def retrain_flow(
             reading = heir.announce(request.source, request.reading)
             inherited = {"inherited": heir.inherited}
             run = stack.enter_context(Run(request, opened, live.experiment, live))
-            dataset = read(run)
-            plan = run.plan(dataset)
-            tokens = tokenize(run, plan, dataset)
-            splits = filter(run, plan, dataset, tokens)
-            plan.adjust_to_splits(dataset, splits)
-            with open_challenger(name, opened, run.so_far(plan), reading) as challenger:
+            run.filter()
+            with open_challenger(name, opened, run.so_far(), reading) as challenger:
                 if min_new_rows and (waiting := challenger.wait_for_rows(min_new_rows)):
-                    return run.so_far(plan).facts("") | inherited | waiting
-                start = challenger.fetch_warm_start() if warm_start else None
-                words = embed(run, plan, splits, start)
-                descriptions = describe(run, plan, dataset, splits, words)
-                inputs = plan.training_data(dataset, splits, words, descriptions)
-                model = train(run.members, inputs)
-                evaluation = evaluate(run, dataset, splits, model) if dataset.is_labelled else None
-                report(run, plan, model, evaluation)
-                finished = run.so_far(plan)
-                outcome = challenger.submit(finished, inputs, live, local_device(device))
+                    return run.so_far().facts("") | inherited | waiting
+                run.warm_start = challenger.fetch_warm_start() if warm_start else None
+                run.report()
+                finished = run.so_far()
+                outcome = challenger.submit(finished, run.training_data(), live, request.device)
                 return finished.facts("") | inherited | outcome
 
     with counting_time(), alive(opened):

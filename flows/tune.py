@@ -4,21 +4,20 @@ from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.flows.train import train_flow
-from lgda.tasks.cache.keys import VERSIONS, settings_digest
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.tuning_study import changes_of, open_study
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.stages.prepare import read
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
 from lgda.tasks.tracking.parent_run import parent_run
 from lgda_core.console import say
-from lgda_core.recipes.resolve import resolve
-from lgda_core.recipes.small_data import is_small
+from lgda_core.pipeline.checks import require_labels
+from lgda_core.pipeline.keys import VERSIONS, settings_digest
+from lgda_core.plan.members import is_small
+from lgda_core.plan.resolve import resolve
 from lgda_core.selection.search_space import search_space
 from lgda_core.settings.choices import write_config
 from lgda_core.settings.schema import Recipe
-from lgda_core.training.run_plan import require_labels
 
 
 @lgda_flow("lgda-tune", "tune {data}")
@@ -39,7 +38,7 @@ def tune_flow(
     request = check_request(data, recipe, settings, device, "train")
     opened, experiment = Workspace(workspace), experiment or request.data_set
     with Run(request, opened, experiment) as run:
-        dataset = read(run)
+        dataset = run.read()
     require_labels(dataset, "A search")
     fixed = dict(request.choices)
     if is_small(dataset.report["rows"]["usable"], len(dataset.report["labels"])):

@@ -237,7 +237,7 @@ def _prepare_flow(
     with counting_time(), tempfile.TemporaryDirectory() as temporary:
         from lgda.tasks.stages.first_rows import check_first_rows
         from lgda.tasks.stages.request import check_request
-        from lgda_core.training import costs
+        from lgda_core.plan import costs
 
         path = _as_path(data, Path(temporary, "data-frame.parquet"))
         for name in _MAY_BE_IN_MEMORY:

@@ -3,6 +3,7 @@
 import tempfile
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -30,9 +31,11 @@ from lgda_core.dataset.labels.cells import as_tags, read_cell
 from lgda_core.errors import InputError, suggestion
 from lgda_core.formats.rows import column_names, is_blank
 from lgda_core.labels import Labelling
-from lgda_core.pipeline import run_stage, train_in_process
+from lgda_core.pipeline.keys import stage_key
+from lgda_core.pipeline.pipeline import Pipeline, Request
+from lgda_core.pipeline.runner import DirectRunner, Step
+from lgda_core.plan.resolve import check_choices
 from lgda_core.prediction import classifier, frames
-from lgda_core.recipes.resolve import check_choices
 from lgda_core.settings.schema import Task
 
 
@@ -84,14 +87,14 @@ class Classifier(ClassifierMixin, BaseEstimator):
         check_consistent_length(table, labelling)
         validate_data(self, X, skip_check_array=True)  # Sets `feature_names_in_`.
         rows, listed = table.to_dict("records"), self._describe(described)
-        with tempfile.TemporaryDirectory() as temporary:
-            read = partial(read_rows, rows, labelling, listed, replace(reading, task=task))
-            data = run_stage(Dataset, Path(temporary, "data"), read)
-            for line in data.report["warnings"]:
+        read = partial(read_rows, rows, labelling, listed, replace(reading, task=task))
+        step = Step(Dataset, stage_key("read", {}, {}), lambda draft: read(draft.out))
+        request = Request(recipe=given["recipe"], choices=given["settings"], device=self.device)
+        with tempfile.TemporaryDirectory() as folder, closing(DirectRunner(Path(folder))) as runner:
+            pipeline = Pipeline(request, runner, step)
+            for line in pipeline.read().report["warnings"]:
                 warnings.warn(line, stacklevel=2)
-            trained, _ = train_in_process(
-                data, given["recipe"], given["settings"], self.device, Path(temporary)
-            )
+            trained = pipeline.train()
             self._files = {path.name: path.read_bytes() for path in trained.model.iterdir()}
         self._load()
         return self

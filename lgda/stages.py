@@ -1,8 +1,7 @@
 """Our stages, as tasks in a Prefect flow of your own. docs/api.md has an example."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -10,15 +9,9 @@ from prefect.runtime import flow_run
 
 from lgda.options import Options, flow_arguments
 from lgda.tasks.cache.sources import deleting_copies
-from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.stages import prepare
-from lgda.tasks.stages.evaluate import evaluate, report
 from lgda.tasks.stages.request import check_request
-from lgda.tasks.stages.run import Run
-from lgda.tasks.stages.train import train
-from lgda.tasks.tracking.live_run import LiveRun
-from lgda_core.artifacts import Descriptions, Splits, TrainedModel, Words
+from lgda.tasks.stages.run import Run, logged_run
 from lgda_core.errors import InputError
 
 __all__ = ["open_run"]
@@ -35,15 +28,11 @@ def open_run(data: str | Path, **options: Unpack[Options]) -> Iterator["Stages"]
     given = flow_arguments(options)
     with deleting_copies():
         request = check_request(str(data), given["recipe"], given["settings"], given["device"])
-        opened = Workspace(given["workspace"])
-        with (
-            alive(opened),
-            LiveRun(opened, given["experiment"] or request.data_set) as live,
-            Run(request, opened, live.experiment, live) as run,
-        ):
+        with logged_run(request, Workspace(given["workspace"]), given["experiment"]) as (run, live):
+            run.read()
             stages = Stages(run)
             yield stages
-            stages.run_id = live.log(run.so_far(stages._plan))
+            stages.run_id = live.log(run.so_far())
 
 
 class Stages:
@@ -52,45 +41,22 @@ class Stages:
     def __init__(self, run: Run) -> None:
         self.run_id: str | None = None  # MLflow's, once the run is logged.
         self._run = run
-        self._data = prepare.read(run)
-        self._plan = run.plan(self._data)
 
     def split(self) -> dict[str, Any]:
         """Run `tokenize` and `filter`."""
-        return self._facts_after(self._splits)
+        return self._facts_after(self._run.filter)
 
     def describe(self) -> dict[str, Any]:
         """Run `embed` and `describe`."""
-        return self._facts_after(self._descriptions)
+        return self._facts_after(self._run.describe)
 
     def train(self) -> dict[str, Any]:
-        return self._facts_after(self._model)
+        return self._facts_after(self._run.train)
 
     def evaluate(self) -> dict[str, Any]:
         """Run `evaluate`, and draw the report."""
-        run, data, model = self._run, self._data, self._model
-        evaluation = evaluate(run, data, self._splits, model) if data.is_labelled else None
-        return self._facts_after(report(run, self._plan, model, evaluation))
+        return self._facts_after(self._run.report)
 
-    @cached_property
-    def _splits(self) -> Splits:
-        tokens = prepare.tokenize(self._run, self._plan, self._data)
-        splits = prepare.filter(self._run, self._plan, self._data, tokens)
-        self._plan.adjust_to_splits(self._data, splits)
-        return splits
-
-    @cached_property
-    def _words(self) -> Words:
-        return prepare.embed(self._run, self._plan, self._splits)
-
-    @cached_property
-    def _descriptions(self) -> Descriptions:
-        return prepare.describe(self._run, self._plan, self._data, self._splits, self._words)
-
-    @cached_property
-    def _model(self) -> TrainedModel:
-        inputs = self._plan.training_data(self._data, self._splits, self._words, self._descriptions)
-        return train(self._run.members, inputs)
-
-    def _facts_after(self, artifact: object) -> dict[str, Any]:
-        return self._run.so_far(self._plan).facts("")
+    def _facts_after(self, stage: Callable[[], object]) -> dict[str, Any]:
+        stage()
+        return self._run.so_far().facts("")

@@ -167,5 +167,3 @@ class Doubts(Artifact[reports.Report]):
 
 class Findings(Artifact[reports.FindingsReport]):
     """An audit's label leaks, which are in the report."""
-
-    near_duplicates = File("near-duplicates.parquet")

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import sys
 from pathlib import Path
 
@@ -17,3 +18,13 @@ def peak_memory_mb() -> float:
     # Linux counts the peak in kilobytes, and macOS in bytes.
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return peak / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def has_gpu(device: str) -> bool:
+    if device != "auto":
+        return device.startswith("cuda")
+    if not shutil.which("nvidia-smi"):
+        return False
+    import torch  # It would double a cached run's time.
+
+    return torch.cuda.is_available()

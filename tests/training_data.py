@@ -86,8 +86,11 @@ def make_training_data(folder, model, changes=None, rows=None):
         {label: [(w, None) for w in own] for label, own in marks}, descriptions.table
     )
     tokenizer = open_tokenizer(settings.tokenize)
-    encoders = map(Path, (settings.encoder.name, settings.auto.sentence_encoder))
-    return TrainingData(dataset, splits, words, descriptions, tokenizer, settings, *encoders)
+    encoders = {
+        "the encoder": Path(settings.encoder.name),
+        "the sentence encoder": Path(settings.auto.sentence_encoder),
+    }
+    return TrainingData(dataset, splits, words, descriptions, tokenizer, settings, encoders)
 
 
 def make_job(folder, name, data, device, progress=no_progress):

@@ -6,6 +6,7 @@ import numpy as np
 
 from lgda_core.calibration.blending import fit_blend
 from lgda_core.calibration.holdout import Holdout
+from lgda_core.dataset.splits import choose_folds
 from lgda_core.labels import Labelling, count_labels
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.settings.objectives import choose_objective
@@ -23,7 +24,7 @@ def out_of_fold(
     The held-out fold also chooses C and the calibration: too few parameters to leak its labels.
     """
     labels = list(count_labels(labelling))
-    folds = np.unique(keys, return_inverse=True)[1] % FOLDS
+    folds = choose_folds(keys, labelling, FOLDS)
     for fold in np.unique(folds):
         held_out, rest = np.flatnonzero(folds == fold), np.flatnonzero(folds != fold)
         known, judged = ([labelling[row] for row in rows.tolist()] for rows in (rest, held_out))

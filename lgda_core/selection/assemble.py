@@ -64,6 +64,7 @@ def assemble_model(
         usable = {name: values[is_used & holdout.usable] for name, values in logits.items()}
         return choose(usable, holdout.take(is_used), data.settings)
 
+    assert data.descriptions
     writer = ModelWriter(data, members, data.descriptions.table)
 
     def save(candidate: Candidate, folder: Path) -> Answers:

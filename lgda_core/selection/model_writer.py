@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 from safetensors.torch import save_file
 
 from lgda_core.artifacts import TrainedMember
+from lgda_core.dataset.splits import choose_folds
 from lgda_core.labels import Labelling
 from lgda_core.parquet import read_column
 from lgda_core.personal_data import redaction
@@ -42,7 +43,7 @@ class ModelWriter:
         self._data, self._members, self._descriptions = data, members, descriptions
         self._held_out = data.train if data.fold_count else data.validation
         if guesses is not None:
-            folds = np.arange(len(guesses)) % _FOLDS_OF_GUESSES
+            folds = choose_folds(np.arange(len(guesses)), guesses, _FOLDS_OF_GUESSES)
             self._words, self._closeness = self._fit_with_folds(data.validation, guesses, folds)
         elif data.fold_count:
             rows = data.train

@@ -46,6 +46,7 @@ def assemble_unmeasured(
 
     guesses = [list(compress(labels, row)) for row in answers.chosen]
     texts, settings = data.validation.tokens(), data.settings.describe
+    assert data.descriptions
     mined = mine_again(data.descriptions, texts, guesses, data.vocabulary, settings)
     with tempfile.TemporaryDirectory() as temporary:
         table = Descriptions(Path(temporary)).table

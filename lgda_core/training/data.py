@@ -1,5 +1,6 @@
 """What every member is trained from. Cache keys use this file, so it imports no torch."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,16 +12,23 @@ from lgda_core.dataset.splits import choose_folds
 from lgda_core.descriptions.names import label_text
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.labels import count_labels
+from lgda_core.plan.facts import CorpusSize
+from lgda_core.plan.members import is_enough_to_learn_from
 from lgda_core.settings.schema import Settings, Task
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.vocabulary import Vocabulary
+from lgda_core.training.members.table import Input, MemberKind, is_read, members_of
 from lgda_core.training.split import Split, Unlabelled
+from lgda_core.vectors.encoders import locate_encoder
 
-_FEWEST_UNLABELLED = 20
 
-
-def is_enough_to_learn_from(unlabelled: int, labelled: int) -> bool:
-    return unlabelled >= max(_FEWEST_UNLABELLED, labelled / 2)
+def locate_encoders(settings: Settings) -> dict[Input, Path]:
+    """Give the folder of each pretrained encoder that a member reads."""
+    names: dict[Input, str] = {
+        "the encoder": settings.encoder.name,
+        "the sentence encoder": settings.auto.sentence_encoder,
+    }
+    return {role: locate_encoder(name) for role, name in names.items() if is_read(role, settings)}
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,10 @@ class TrainingData:
     dataset: Dataset
     splits: Splits
     words: Words
-    descriptions: Descriptions
+    descriptions: Descriptions | None  # A member that reads none can start without them.
     tokenizer: Tokenizer
     settings: Settings
-    # The folders of pretrained encoders.
-    encoder: Path | None = None
-    sentence_encoder: Path | None = None
+    encoders: Mapping[Input, Path]
     fold: int | None = None  # Under cross-validation, the one that this fit holds out.
 
     @property
@@ -80,11 +86,21 @@ class TrainingData:
         return self._part("validation", np.flatnonzero(self.folds == (self.fold or 0)))
 
     @property
-    def heap(self) -> Split | None:
+    def unlabelled(self) -> Split | None:
         """The unlabelled texts, if members are to learn from them."""
         labelled = len(self._all_rows.rows) if self.dataset.is_labelled else 0
         is_enough = is_enough_to_learn_from(self.dataset.report.get("unlabelled", 0), labelled)
         return self._unlabelled if is_enough and self.settings.auto.self_training else None
+
+    @property
+    def teacher(self) -> MemberKind | None:
+        """The member that guesses labels for the unlabelled texts, for the others to learn."""
+        teachers = [kind for kind in members_of(self.settings) if kind.teaches]
+        return teachers[0] if teachers and self.unlabelled else None
+
+    @cached_property
+    def size(self) -> CorpusSize:
+        return CorpusSize.of(self.dataset, self.splits, len(self.label_counts))
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -102,6 +118,7 @@ class TrainingData:
         return [label_text(label, listed.get(label, "")) for label in self.label_counts]
 
     def description_words(self) -> list[list[str]]:
+        assert self.descriptions
         if self.fold is None:
             words = read_description_words(self.descriptions.table)
         else:

@@ -33,7 +33,7 @@ class FitJob:
     # Whether all of torchrun's processes train this member together.
     is_distributed: bool = False
     # The report of the first fold. A later fit follows its choices, and makes none of its own.
-    pilot: MemberReport | None = None
+    first_fold: MemberReport | None = None
     teacher: TrainedMember | None = None  # The member whose guesses this one may learn from.
     previous: TrainedMember | None = None  # This member as the last run on this data left it.
     # Gives the member that this one must add to, and waits while it trains.

@@ -1,6 +1,5 @@
 """The embed stage: the vocabulary, and a starting vector for each of its words."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +22,9 @@ def embed_words(
     out: Words,
     scratch: Path,
     progress: Progress = no_progress,
-    with_vocabulary: Callable[[], None] = lambda: None,
 ) -> EmbedReport:
-    """Write the vocabulary, call `with_vocabulary`, and write a vector for each token id."""
+    """Write the vocabulary, and a vector for each token id."""
     kept, report = _choose_words(splits, settings, out)
-    with_vocabulary()
     if published:
         vectors, found = read_vectors(published, list(kept), progress)
         token_share = np.average(found, weights=list(kept.values()))

@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from lgda.tasks.cache.keys import StageKey
 from lgda.tasks.runtime.workspace import Workspace, write_atomically
 from lgda_core.digests import value_digest
+from lgda_core.pipeline.keys import StageKey
 
 _NOT_OF_THE_DATA = {"the encoder", "the sentence encoder", "published vectors", "the labels' words"}
 

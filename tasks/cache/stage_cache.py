@@ -1,26 +1,32 @@
-"""One run's use of the store: each stage is found there, or is computed for a stated reason."""
+"""The runner that makes each step a Prefect task: it is found in the store, or runs for a reason.
+
+Prefect's own cache could not notice a damaged file. So ours decides, and each task tells Prefect by
+the state that it returns.
+"""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any, Generic, Literal, Protocol
+from functools import partial
+from typing import Any, Literal, Protocol
 from uuid import UUID
 
-from prefect import State, get_run_logger
+from prefect import get_run_logger, task
+from prefect.cache_policies import NO_CACHE
 from prefect.runtime import task_run
 from prefect.states import Completed
 
 from lgda.tasks.cache.history import History
-from lgda.tasks.cache.keys import StageKey
 from lgda.tasks.cache.store import Output, Store
 from lgda.tasks.runtime.prefect_server import wait_until_recorded
 from lgda.tasks.runtime.workspace import Workspace
-from lgda_core.artifacts import Artifact, TrainedMember
+from lgda_core.artifacts import Artifact
 from lgda_core.console import say, showing_progress
-from lgda_core.errors import RunError
+from lgda_core.pipeline.keys import StageKey
+from lgda_core.pipeline.runner import Draft, Runner, Step
 from lgda_core.progress import Check, Progress
+from lgda_core.settings.schema import STAGES
 from lgda_core.stage_reports import Report
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
@@ -36,16 +42,6 @@ class Outcome:
         return "ran" if self.reason else "cached"
 
 
-@dataclass
-class Draft(Generic[Output]):
-    """A missing artifact. The stage writes its files into `out`, and sets `report`."""
-
-    out: Output
-    scratch: Path
-    progress: Progress
-    report: Report | None = None
-
-
 class Watcher(Protocol):
     """It hears of each stage and member, from any thread, and must return at once."""
 
@@ -58,7 +54,7 @@ class Watcher(Protocol):
     def ended(self, stage: str, outcome: Outcome) -> None: ...
 
 
-class StageCache:
+class StageCache(Runner):
     def __init__(
         self,
         workspace: Workspace,
@@ -66,6 +62,7 @@ class StageCache:
         redo: Collection[str],
         watchers: Sequence[Watcher] = (),
     ) -> None:
+        super().__init__()
         self._watchers = watchers
         self.store = Store(workspace)
         self.experiment = experiment
@@ -74,66 +71,54 @@ class StageCache:
         self._history = History(workspace, experiment)
         self._last_task_run: UUID | None = None
 
-    @contextmanager
-    def entry(self, kind: type[Output], key: StageKey) -> Iterator[Draft[Output] | None]:
-        """Yield a draft if the artifact must be computed, and otherwise None."""
-        started = time.perf_counter()
-        try:
-            with self.store.lock(key.name):
-                artifact = None if key.stage in self.redo else self.store.find(kind, key.name)
-                reason = "" if artifact else self._explain_miss(key)
-                if artifact:
-                    yield None
-                else:
-                    with (
-                        self.store.drafting(kind, key.name) as (out, scratch),
-                        self._watching(key.stage) as progress,
-                    ):
-                        draft, began = Draft(out, scratch, progress), time.perf_counter()
-                        yield draft
-                    seconds = time.perf_counter() - began
-                    artifact = self.store.publish(key, out, draft.report or {}, seconds)
-        finally:
-            self._last_task_run = UUID(task_run.id)  # Set last, as train outlasts its members.
-        self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
-
-    def result(self, key: StageKey) -> State[Any]:
-        """What a stage's task returns: the artifact, in a state that says whether it was cached."""
-        outcome = self.outcomes[key.stage]
-        name = "Completed" if outcome.reason else "Cached"
-        return Completed(name=name, message=outcome.reason, data=outcome.artifact)
+    def run(self, step: Step[Output]) -> Output:
+        return self._as_task(step.key, partial(self._find_or_compute, step))
 
     def has(self, key: StageKey) -> bool:
         with self.store.lock(key.name):
             return key.stage not in self.redo and bool(self.store.find(Artifact, key.name))
 
-    def previous(self, kind: type[Output], key: StageKey) -> Output | None:
-        """The stage's last artifact on this data, if it had the same version and settings."""
-        last = self._history.previous(key)
+    def close(self) -> None:
+        super().close()
+        if self._last_task_run:
+            wait_until_recorded(self._last_task_run)
+
+    def _as_task(self, key: StageKey, obtain: Callable[[], tuple[Output, str]]) -> Output:
+        """`obtain` gives the artifact, and why it had to be computed."""
+
+        @task(name=key.stage, task_run_name=key.stage, cache_policy=NO_CACHE, persist_result=False)
+        def stage() -> Any:
+            started = time.perf_counter()
+            try:
+                artifact, reason = obtain()
+            finally:
+                self._last_task_run = UUID(task_run.id)  # Set last, as train outlasts its members.
+            self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
+            return Completed(
+                name="Completed" if reason else "Cached", message=reason, data=artifact
+            )
+
+        return stage().result()
+
+    def _find_or_compute(self, step: Step[Output]) -> tuple[Output, str]:
+        key = step.key
+        with self.store.lock(key.name):
+            if key.stage not in self.redo and (found := self.store.find(step.kind, key.name)):
+                return found, ""
+            reason, began = self._explain_miss(key), time.perf_counter()
+            with (
+                self.store.drafting(step.kind, key.name) as (out, scratch),
+                self._watching(key.stage) as progress,
+            ):
+                report = step.fill(Draft(out, scratch, progress, partial(self._previous, step)))
+            return self.store.publish(key, out, report, time.perf_counter() - began), reason
+
+    def _previous(self, step: Step[Output]) -> Output | None:
+        key, last = step.key, self._history.previous(step.key)
         if not last or key.stage in self.redo or last.name == key.name:
             return None
         is_alike = replace(last, inputs=key.inputs).name == key.name
-        return self.store.find_here(kind, last.name) if is_alike else None
-
-    def delegate(self, kind: type[Output], key: StageKey, compute: Callable[[], None]) -> None:
-        """In place of `entry`: `compute` has a worker put the artifact into the shared store."""
-        started, reason = time.perf_counter(), self._explain_miss(key)
-        self._last_task_run = UUID(task_run.id)
-        for watcher in self._watchers:
-            watcher.began(key.stage)
-        compute()  # Without the lock, as the worker may be on this machine.
-        with self.store.lock(key.name):
-            artifact = self.store.pull(kind, key.name)
-        if not artifact:
-            raise RunError(
-                f"The worker left no {key.name} in the shared store. Give it this machine's "
-                "store, version of lgda, tokenizer and encoder."
-            )
-        self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
-
-    def close(self) -> None:
-        if self._last_task_run:
-            wait_until_recorded(self._last_task_run)
+        return self.store.find_here(step.kind, last.name) if is_alike else None
 
     @contextmanager
     def _watching(self, stage: str) -> Iterator[Progress]:
@@ -169,7 +154,7 @@ class StageCache:
         say(f"{key.stage:<9} {line}")
         logger.info(line)
         # The train stage repeats its members' warnings, also when it is cached.
-        if not isinstance(artifact, TrainedMember):
+        if key.stage in STAGES:
             for warning in artifact.report.get("warnings", []):
                 say(f"Warning: {warning}")
                 logger.warning(warning)

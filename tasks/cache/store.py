@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lgda.tasks.cache.bucket import STORE_VARIABLE, Bucket
-from lgda.tasks.cache.keys import StageKey
 from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.artifacts import Artifact
-from lgda_core.digests import file_digest, value_digest
+from lgda_core.digests import file_digest, folder_digests, value_digest
 from lgda_core.errors import RunError
+from lgda_core.pipeline.keys import StageKey
 from lgda_core.stage_reports import Report
 
 _MANIFEST, _CUT_SHORT = "manifest.json", "cut-short"
@@ -102,8 +102,7 @@ class Store:
         Work that a time limit cut short goes where no lookup finds it, and keeps its checkpoint.
         """
         draft = out.folder
-        paths = sorted(path for path in draft.rglob("*") if path.is_file())
-        digests = {path.relative_to(draft).as_posix(): file_digest(path) for path in paths}
+        digests = folder_digests(draft)
         if "cut_short" in report:
             key = replace(key, inputs=key.inputs | {"a time limit": value_digest(digests)})
         entry = {**asdict(key), "files": digests, "report": report, "seconds": seconds}

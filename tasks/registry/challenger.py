@@ -12,7 +12,6 @@ import numpy as np
 import polars as pl
 from mlflow.entities.model_registry import ModelVersion
 
-from lgda.tasks.cache.keys import settings_digest
 from lgda.tasks.registry import versions
 from lgda.tasks.registry.registered import CHAMPION, Registered, number_of
 from lgda.tasks.runtime.mlflow_store import find_run, mlflow_client
@@ -28,6 +27,7 @@ from lgda_core.digests import value_digest
 from lgda_core.errors import InputError
 from lgda_core.labels import count_labels
 from lgda_core.parquet import read_texts
+from lgda_core.pipeline.keys import settings_digest
 from lgda_core.promotion.record import DataRecord, Reading
 from lgda_core.promotion.rereading import find_digest_changes, find_in_whole_groups
 from lgda_core.training.data import TrainingData

@@ -8,7 +8,7 @@ from lgda_core.dataset.scan import Scan
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import listing
 from lgda_core.labels import MAX_LABELS, require_label_limit
-from lgda_core.recipes.resolve import resolve
+from lgda_core.plan.resolve import resolve
 
 # Enough rows to pass the limit on labels, and few enough to read in under a second.
 _MOST_ROWS, _MOST_CHARACTERS = MAX_LABELS + 1_000, 5_000_000

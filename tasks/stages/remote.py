@@ -5,12 +5,10 @@ from typing import TypedDict
 
 from lgda.tasks.cache.store import Store
 from lgda_core.artifacts import Dataset, Descriptions, Splits, Words
-from lgda_core.recipes.resolve import check_choices
+from lgda_core.plan.resolve import check_choices
 from lgda_core.settings.choices import flatten
 from lgda_core.text.tokenizer import open_tokenizer
-from lgda_core.training.data import TrainingData
-from lgda_core.training.members.table import is_read
-from lgda_core.vectors.encoders import locate_encoder
+from lgda_core.training.data import TrainingData, locate_encoders
 
 
 class DataReference(TypedDict):
@@ -19,6 +17,7 @@ class DataReference(TypedDict):
 
 
 def send_data(data: TrainingData, store: Store) -> DataReference:
+    assert data.descriptions
     artifacts = (data.dataset, data.splits, data.words, data.descriptions)
     references = [store.share(artifact) for artifact in artifacts]
     return {"artifacts": references, "settings": flatten(asdict(data.settings))}
@@ -27,7 +26,6 @@ def send_data(data: TrainingData, store: Store) -> DataReference:
 def receive_data(reference: DataReference, store: Store) -> TrainingData:
     settings = check_choices("default", reference["settings"])
     dataset, splits, words, descriptions = reference["artifacts"]
-    sentence_encoder = settings.auto.sentence_encoder
     return TrainingData(
         store.fetch(Dataset, dataset),
         store.fetch(Splits, splits),
@@ -35,6 +33,5 @@ def receive_data(reference: DataReference, store: Store) -> TrainingData:
         store.fetch(Descriptions, descriptions),
         open_tokenizer(settings.tokenize, device="cpu"),
         settings,
-        locate_encoder(settings.encoder.name) if is_read("the encoder", settings) else None,
-        locate_encoder(sentence_encoder) if is_read("the sentence encoder", settings) else None,
+        locate_encoders(settings),
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lgda.tasks.cache.bucket import STORE_VARIABLE, Bucket
 from lgda.tasks.cache.sources import locate_data
-from lgda.tasks.runtime.pools import pool_of
+from lgda.tasks.runtime.pools import local_device, pool_of
 from lgda_core.dataset.labels.corrections import locate_corrections
 from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.labels.label_map import read_label_map
@@ -16,24 +16,19 @@ from lgda_core.dataset.read import preview_dataset
 from lgda_core.deadline import NO_DEADLINE, Deadline, parse_duration
 from lgda_core.descriptions.own import read_own_descriptions
 from lgda_core.errors import InputError, suggestion
-from lgda_core.recipes.resolve import check_choices
+from lgda_core.pipeline import pipeline
+from lgda_core.plan.costs import of_quickest_run
+from lgda_core.plan.resolve import check_choices
 from lgda_core.settings.choices import flatten
 from lgda_core.settings.schema import STAGES, Choices, ReadSettings, Recipe
-from lgda_core.training.costs import of_quickest_run
 
 
-@dataclass(frozen=True)
-class Request:
+@dataclass(frozen=True, kw_only=True)
+class Request(pipeline.Request):
     source: Path
-    recipe: Recipe
-    choices: Choices
-    device: str
-    until: str
-    redo: Sequence[str]
     reading: ReadSettings
-    own_descriptions: dict[str, list[str]]
     unlabelled: Path | None
-    deadline: Deadline
+    redo: Sequence[str]
 
     @property
     def data_set(self) -> str:
@@ -83,8 +78,19 @@ def check_request(
     own = read_own_descriptions(Path(chosen.describe.file)) if chosen.describe.file else {}
     deadline = NO_DEADLINE if time_limit is None else _check_time_limit(time_limit, device)
     deadline.require(of_quickest_run(source))
-    asked = (recipe, choices, device, until, redo)
-    return Request(source, *asked, chosen.read, own, unlabelled, deadline)
+    return Request(
+        source=source,
+        reading=chosen.read,
+        unlabelled=unlabelled,
+        recipe=recipe,
+        choices=choices,
+        own_descriptions=own,
+        device=local_device(device),
+        pool=pool_of(device),
+        until=until,
+        redo=redo,
+        deadline=deadline,
+    )
 
 
 def _check_time_limit(time_limit: str | float, device: str) -> Deadline:

@@ -1,84 +1,92 @@
-"""A run through the stages: what every stage's task is given."""
+"""A run: the pipeline with Prefect's runner, and what MLflow and the report are told of it."""
 
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Self
 
-from prefect import State, task
-from prefect.cache_policies import NO_CACHE
-
-from lgda.tasks.cache.stage_cache import StageCache, Watcher
-from lgda.tasks.runtime.pools import local_device
+from lgda.tasks.cache.stage_cache import Watcher
+from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.stages.members import Members
 from lgda.tasks.stages.request import Request
+from lgda.tasks.stages.runner import PrefectRunner
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.live_run import LiveRun
 from lgda.tasks.tracking.stage_artifacts import StageArtifacts
-from lgda_core.artifacts import Dataset
-from lgda_core.recipes.plan import Plan
-from lgda_core.settings.schema import STAGES, Stage
-from lgda_core.training.run_plan import RunPlan
-
-Inputs = ParamSpec("Inputs")
-Result = TypeVar("Result")
-
-
-def stage(
-    function: Callable[Inputs, State[Result]], name: str | None = None
-) -> Callable[Inputs, Result]:
-    """Make a Prefect task that gives its artifact.
-
-    Prefect's own cache could not notice a damaged file. So ours decides, and the function tells
-    Prefect by the state that it returns.
-    """
-    name = name or function.__name__
-    as_task = task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
-    prefect_task: Any = as_task(function)
-    return lambda *args, **kwargs: prefect_task(*args, **kwargs).result()
+from lgda_core.artifacts import Dataset, ReportPage
+from lgda_core.digests import value_digest
+from lgda_core.evaluation.reports.about import RunFacts
+from lgda_core.pipeline import steps
+from lgda_core.pipeline.keys import stage_key
+from lgda_core.pipeline.pipeline import Pipeline
+from lgda_core.pipeline.runner import Draft, Step
+from lgda_core.stage_reports import Report
 
 
-class Run:
+@contextmanager
+def logged_run(
+    request: Request, workspace: Workspace, experiment: str | None
+) -> Iterator[tuple["Run", LiveRun]]:
+    with (
+        alive(workspace),
+        LiveRun(workspace, experiment or request.data_set) as live,
+        Run(request, workspace, live.experiment, live) as run,
+    ):
+        yield run, live
+
+
+class Run(Pipeline):
+    runner: PrefectRunner
+
     def __init__(
         self, request: Request, workspace: Workspace, experiment: str, live: LiveRun | None = None
     ) -> None:
         """`live` is the run's entry in MLflow, if it has one."""
-        self.request = request
-        self.experiment = experiment
-        self._live = live
+        self._source, self._live, self._started = request.source, live, time.time()
         self._shown = StageArtifacts(live.address) if live else StageArtifacts()
         watchers: list[Watcher] = [self._shown, live] if live else [self._shown]
-        self.cache = StageCache(workspace, experiment, request.redo, watchers)
-        self._started = time.time()
-        self.members = Members(self.cache, request.device, request.deadline)
+        runner = PrefectRunner(workspace, experiment, request.redo, watchers)
+        runner.pool = request.pool
+        reading = steps.read(request.source, request.reading, request.unlabelled)
+        super().__init__(request, runner, reading)
 
-    def __enter__(self) -> "Run":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self.members.close()
+        self.runner.close()
         self._shown.close()
-        self.cache.close()
 
-    def reaches(self, stage: Stage) -> bool:
-        return STAGES.index(stage) <= STAGES.index(self.request.until)
-
-    def plan(self, data: Dataset) -> RunPlan:
-        request = self.request
-        plan = RunPlan(
-            data,
-            request.recipe,
-            request.choices,
-            request.own_descriptions,
-            device=local_device(request.device),
-            training_device=request.device if self.reaches("train") else None,
-        )
+    def read(self) -> Dataset:
+        data = super().read()
         if self._live:
-            self._live.so_far = partial(self.so_far, plan)
-        return plan
+            self._live.so_far = self.so_far
+        return data
 
-    def so_far(self, plan: Plan) -> FinishedRun:
-        source, outcomes = self.request.source, dict(self.cache.outcomes)
-        about = (self._started, self.request.until)
-        return FinishedRun(self.experiment, source, plan, outcomes, *about)
+    def so_far(self) -> FinishedRun:
+        experiment, outcomes = self.runner.experiment, dict(self.runner.outcomes)
+        about = self._started, self.request.until, self.warnings
+        return FinishedRun(experiment, self._source, self.plan, outcomes, *about)
+
+    def report(self) -> ReportPage:
+        """Draw the run's page, which is cached like a stage."""
+        evaluation, model, data = self.evaluate(), self.train(), self.read()
+        done, scores = self.so_far(), evaluation.report if evaluation else None
+        reports = data.report, self.filter().report, model.report, scores
+        facts = RunFacts(done.experiment, done.name(), *reports, done.warnings())
+
+        def fill(draft: Draft[ReportPage]) -> Report:
+            from lgda_core.evaluation.reports.page import write_page
+            from lgda_core.evaluation.reports.run_report import run_report
+            from lgda_core.evaluation.reports.unmeasured import unmeasured_report
+
+            if evaluation:
+                page = run_report(facts, model, evaluation, self.request.device)
+            else:
+                page = unmeasured_report(facts, model, data)
+            write_page(draft.out.page, page)
+            return {}
+
+        shown = value_digest([asdict(facts), model.digests, (evaluation or data).digests])
+        return self.runner.run(Step(ReportPage, stage_key("report", {}, {"the run": shown}), fill))

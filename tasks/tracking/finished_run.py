@@ -16,7 +16,7 @@ from lgda_core.artifacts import (
     TrainedModel,
     Words,
 )
-from lgda_core.recipes.plan import Plan
+from lgda_core.plan.plan import Plan
 from lgda_core.settings.choices import flatten
 from lgda_core.settings.objectives import RATING_METRICS
 from lgda_core.settings.schema import STAGES
@@ -43,6 +43,7 @@ class FinishedRun:
     outcomes: Mapping[str, Outcome]
     started: float
     until: str
+    plan_warnings: list[str]
 
     @property
     def stages(self) -> dict[str, Outcome]:
@@ -91,7 +92,7 @@ class FinishedRun:
     def warnings(self) -> list[str]:
         reports = (outcome.artifact.report for outcome in self.stages.values())
         of_stages = [line for report in reports for line in report.get("warnings", [])]
-        return self.plan.warnings + of_stages
+        return self.plan_warnings + of_stages
 
     def facts(self, run_id: str) -> dict[str, Any]:
         """What `lgda run --json` prints. What the run did not reach is left out."""

@@ -112,7 +112,7 @@ def test_the_linear_model_is_the_one_beside_auto_and_needs_no_vectors(run, first
     assert ran(run(planted_rows(240), model="linear")) == ["embed"]
     assert not list(workspace.glob("store/embed/*/vectors.safetensors"))
     reasons = run(planted_rows(240), until="embed")["reasons"]
-    assert reasons == {"embed": "embed.vectors is no longer none"}
+    assert reasons == {"embed": "embed.vectors none -> word2vec"}
 
 
 def test_a_deleted_or_truncated_artifact_is_rebuilt_alone(run, workspace):

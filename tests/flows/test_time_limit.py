@@ -1,12 +1,13 @@
 """--time-limit, and members side by side. No test here depends on the machine's speed."""
 
+import time
 from pathlib import Path
 
 import pytest
 
 import lgda
-from lgda.tasks.stages import members
-from lgda_core.training.costs import Costs
+from lgda_core.pipeline import pipeline, runner
+from lgda_core.plan import costs
 from lgda_core.training.loop.trainer import Trainer
 from tests.corpus import QUICK, planted_rows, write_rows
 
@@ -21,7 +22,7 @@ def test_more_time_goes_on_to_the_model_of_a_run_without_a_limit(first_run, tmp_
         return lgda.run(first_run[0] / "reviews.csv", time_limit="1h", **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Costs, "of_vectors", lambda self, settings: 1e9)
+        patch.setattr(costs, "_WORD2VEC_A_TOKEN", 1e9)
         first = run()
     assert first["parts"] == {"linear": "ran"}
     assert first["cut_short"] == "The time limit cut training short: the network was left out."
@@ -44,18 +45,16 @@ def test_the_linear_model_starts_before_word2vec_ends_and_changes_nothing(
 ):
     from lgda_core.vectors import embed
 
-    started, train_word2vec = [], embed.train_word2vec
+    train_word2vec, deadline = embed.train_word2vec, time.monotonic() + 120
 
     def after_the_baseline(*arguments):
-        started[0]._baseline.wait()
+        while not list(tmp_path.glob("store/linear/*/manifest.json")):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
         return train_word2vec(*arguments)
 
-    def give_head_start(self, data, original=members.Members.give_head_start):
-        started.append(self)
-        original(self, data)
-
-    monkeypatch.setattr(members, "_can_run_two", lambda: True)
-    monkeypatch.setattr(members.Members, "give_head_start", give_head_start)
+    for module in (pipeline, runner):
+        monkeypatch.setattr(module, "has_room_for_two", lambda: True)
     monkeypatch.setattr(embed, "train_word2vec", after_the_baseline)
     facts = lgda.run(
         first_run[0] / "reviews.csv", settings=QUICK, workspace=tmp_path, until="train"

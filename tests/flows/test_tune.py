@@ -4,7 +4,7 @@ from mlflow import MlflowClient
 import lgda
 from lgda.tasks.runtime.tuning_study import open_study
 from lgda.tasks.runtime.workspace import Workspace
-from lgda_core.recipes.resolve import resolve
+from lgda_core.plan.resolve import resolve
 from lgda_core.selection.search_space import search_space
 from tests.corpus import QUICK
 

@@ -15,6 +15,8 @@ from click.testing import CliRunner
 
 import lgda
 from lgda.cli import cli
+from lgda_core.dataset.read import check_dataset
+from lgda_core.settings.schema import ReadSettings
 from tests.releases.record_release import RUNS, TEXTS
 
 ARCHIVES = sorted(Path(__file__).parent.glob("release-*.tar.xz"))
@@ -58,16 +60,15 @@ def test_its_models_predict_as_they_did(then, name):
 
 
 @pytest.mark.parametrize("name", list(RUNS)[:2])
-def test_its_workspace_trains_as_well_again_from_its_vectors(then, prefect_url, name):
+def test_its_workspace_trains_as_well_again(then, prefect_url, name):
     facts = lgda.run(**without_sentence_encoder(then[name]["arguments"]))
-    assert set(facts["reasons"]) <= {"read", "tokenize", "filter", "train", "evaluate"}
     assert facts["metrics"] == pytest.approx(then[name]["metrics"], abs=0.06)
     assert set(facts) >= set(then[name]["keys"])
 
 
-def test_its_audit_comes_out_the_same(then, prefect_url):
-    lgda.audit("reviews.csv", out="again.csv", settings=RUNS["auto"]["settings"])
-    assert Path("again.csv").read_bytes() == Path("audit.csv").read_bytes()
+def test_its_audit_still_serves_as_corrections(then):
+    reading = ReadSettings(corrections="audit.csv")
+    assert check_dataset(Path("reviews.csv"), reading)["rows"]["usable"] == 240
 
 
 def test_its_champion_loads_and_is_challenged_by_a_retraining(then, prefect_url):

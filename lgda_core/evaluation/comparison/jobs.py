@@ -9,7 +9,7 @@ from typing import Any
 from lgda_core.errors import InputError, suggestion
 from lgda_core.models.names import AUTO, MODEL_NAMES
 from lgda_core.models.presets import PRESETS
-from lgda_core.recipes.resolve import check_choices
+from lgda_core.plan.resolve import check_choices
 from lgda_core.settings.schema import Recipe, Task
 
 MOST_JOBS = 1_000

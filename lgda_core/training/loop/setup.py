@@ -66,7 +66,7 @@ def make_trainer(
         calibrated=calibrated,
         tuned=tuned,
         beforehand=before_validation,
-        baseline=job.baseline_logits if job.baseline and not job.pilot else None,
+        baseline=job.baseline_logits if job.baseline and not job.first_fold else None,
     )
     labelling = data.train.labels
     if rows is not None:
@@ -74,10 +74,10 @@ def make_trainer(
         summaries = summaries and summaries.take(rows)
     targets = Targets(labelling, list(data.label_counts), job.device, summaries)
     checkpoint = job.scratch / _CHECKPOINT
-    if job.pilot:
-        settings = replace(settings, epochs=math.ceil(job.pilot["best"]["epoch"]))
+    if job.first_fold:
+        settings = replace(settings, epochs=math.ceil(job.first_fold["best"]["epoch"]))
     return Trainer(
-        network, train, targets, validator, settings, checkpoint, calibrated, bool(job.pilot)
+        network, train, targets, validator, settings, checkpoint, calibrated, bool(job.first_fold)
     )
 
 

@@ -17,8 +17,9 @@ from lgda_core.deadline import NO_DEADLINE, Deadline, OutOfTimeError
 from lgda_core.errors import RunError
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.networks.base import Network
+from lgda_core.plan.network import count_epochs
 from lgda_core.progress import Progress, no_progress
-from lgda_core.settings.schema import TrainSettings, choose_epochs
+from lgda_core.settings.schema import TrainSettings
 from lgda_core.training.loop.batches import Targets, plan_epoch
 from lgda_core.training.loop.checkpoint import Checkpoint
 from lgda_core.training.loop.cuda_graphs import GraphedStep
@@ -84,8 +85,7 @@ class Trainer:
         self._saved_at = time.monotonic()
         self._steps_in_epoch = math.ceil(len(texts) / settings.batch_size)
         self.is_cut_short = False
-        tokens = int(texts.lengths.sum())
-        self._epochs = choose_epochs(settings.epochs, tokens, tokens_wanted=4 * 10**7, fewest=3)
+        self._epochs = count_epochs(settings, int(texts.lengths.sum()))
         self.rate_setting = f"{'encoder' if network.is_pretrained else 'train'}.learning_rate"
 
     def bytes_in_step(self) -> int:

@@ -22,7 +22,7 @@ def fit(job: FitJob) -> MemberReport:
         return _fit_on_ngrams(job)
     train, validation = job.encode(data.train), job.encode(data.validation)
     rows = (train, data.train.labels, validation, job.holdout())
-    model, report = fit_linear(*rows, job.progress, job.pilot, deadline=job.deadline)
+    model, report = fit_linear(*rows, job.progress, job.first_fold, deadline=job.deadline)
     job.save(model, validation)
     return report
 
@@ -37,10 +37,10 @@ def _fit_on_ngrams(job: FitJob) -> MemberReport:
 
     texts = _token_lists(data.train) + data.tokenizer.tokenize(data.label_texts())
     labels = [*data.train.labels, *([label] for label in data.label_counts)]
-    if guesses and data.heap:
-        texts, labels = texts + _token_lists(data.heap), labels + guesses
+    if guesses and data.unlabelled:
+        texts, labels = texts + _token_lists(data.unlabelled), labels + guesses
     validation = encode(_token_lists(data.validation))
-    chosen = job.pilot if data.dataset.is_labelled else _WITHOUT_LABELS
+    chosen = job.first_fold if data.dataset.is_labelled else _WITHOUT_LABELS
     rows = (encode(texts), labels, validation, job.holdout())
     model, report = fit_linear(*rows, job.progress, chosen, hashed=True, deadline=job.deadline)
     job.save(model, validation)

@@ -7,12 +7,12 @@ from safetensors.torch import load_file
 from lgda_core.models.names import needs_summaries, network_settings
 from lgda_core.models.networks.build import build_network
 from lgda_core.models.presets import PRESETS
+from lgda_core.plan.network import plan_update
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.job import FitJob
 from lgda_core.training.loop.setup import make_trainer, train_network
 from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.summaries import encode_with_summaries
-from lgda_core.training.update import plan_update
 
 
 def fit(job: FitJob) -> MemberReport:

@@ -25,8 +25,9 @@ def fit(job: FitJob) -> MemberReport:
 
 def _prepare(job: FitJob) -> Trainer:
     data = job.data
-    assert data.encoder
-    transformer = pretrained.open_published(data.encoder, job.out.folder, job.device)
+    transformer = pretrained.open_published(
+        data.encoders["the encoder"], job.out.folder, job.device
+    )
     pieces = pretrained.Pieces(job.out.folder / pretrained.FILES.tokenizer)
     network = build_on_pretrained(
         network_settings(data.settings.model, data.task),

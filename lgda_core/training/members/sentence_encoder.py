@@ -10,7 +10,8 @@ from lgda_core.labels import one_hot
 from lgda_core.models.hardware import keep_freed_memory, limit_kernel_caches, use_bfloat16
 from lgda_core.models.layers import pretrained
 from lgda_core.models.members.sentence_encoder import FILES, SentenceClassifier, nearest_cosines
-from lgda_core.recipes.small_data import SMALL_ROWS
+from lgda_core.plan.costs import of_reading
+from lgda_core.plan.members import SMALL_ROWS
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.job import FitJob
 from lgda_core.training.sentence.embeddings import Embedder, EmbeddingCache
@@ -24,8 +25,7 @@ _MOST_EXAMPLES = 20_001  # 15 MB, and room for every unlabelled text.
 # On fewer rows, fine-tuning undoes more of what the names know than it teaches.
 _ROWS_A_LABEL_TO_TUNE, _FEWEST_ROWS_TO_TUNE = 5, 50
 _FEWEST_TEXTS_TO_TEACH = 1_000
-# The speed of embedding, and how many times as long a piece takes in fine-tuning.
-_PIECES_A_SECOND, _TUNING_TIME = {"cpu": 3_000, "cuda": 100_000}, 7
+_TUNING_TIME = 7  # How many times as long a subword takes in fine-tuning as in embedding.
 _GUESSES_REFUSED = (
     "The unlabelled texts do not cluster by their labels, so no guessed label was learnt from."
 )
@@ -39,9 +39,9 @@ def fit(job: FitJob) -> MemberReport:
     limit_kernel_caches()
     with job.seeded():
         embedder = _open(job)
-        names, vectors, validation, heap = _embed(job, embedder, truth, report)
+        names, vectors, validation, unlabelled = _embed(job, embedder, truth, report)
 
-    prior = NamePrior.of(names, vectors, heap if len(vectors) else validation, data.task)
+    prior = NamePrior.of(names, vectors, unlabelled if len(vectors) else validation, data.task)
     if len(vectors) and not any(map(str.isalpha, "".join(data.label_texts()))):
         # An encoder has opinions on bare numbers too, and they need not be the file's.
         prior = replace(prior, directions=torch.zeros_like(names))
@@ -49,11 +49,11 @@ def fit(job: FitJob) -> MemberReport:
         head = fit_head(vectors, truth, prior, torch.ones(len(vectors)))
     else:
         head = prior.head(validation)
-    if len(heap) and data.task == "single":
-        head, report["guessed_rows"] = self_train(head, vectors, truth, heap, prior)
+    if len(unlabelled) and data.task == "single":
+        head, report["guessed_rows"] = self_train(head, vectors, truth, unlabelled, prior)
         report["warnings"] = [] if report["guessed_rows"] else [_GUESSES_REFUSED]
-    if len(heap) >= _FEWEST_TEXTS_TO_TEACH and not report.get("warnings"):
-        job.write_guesses(_guess(job, head, heap))
+    if len(unlabelled) >= _FEWEST_TEXTS_TO_TEACH and not report.get("warnings"):
+        job.write_guesses(_guess(job, head, unlabelled))
 
     # With no labelled row, the examples are the texts being scored, and each is nearest to itself.
     own = vectors if len(vectors) else validation
@@ -69,10 +69,9 @@ def fit(job: FitJob) -> MemberReport:
 
 
 def _open(job: FitJob) -> Embedder:
-    assert job.data.sentence_encoder
     out = job.out.folder
     transformer = pretrained.open_published(
-        job.data.sentence_encoder, out, job.device, FILES, _MOST_PIECES
+        job.data.encoders["the sentence encoder"], out, job.device, FILES, _MOST_PIECES
     )
     model = SentenceClassifier(transformer=transformer, num_labels=len(job.data.label_counts))
     pieces = pretrained.Pieces(out / FILES.tokenizer)
@@ -82,12 +81,14 @@ def _open(job: FitJob) -> Embedder:
 def _embed(
     job: FitJob, embedder: Embedder, truth: Tensor, report: MemberReport
 ) -> tuple[Tensor, ...]:
-    """Give the embeddings of the labels, the training rows, the validation rows and the heap."""
+    """Embed the labels, and then the training, validation and unlabelled texts."""
     data = job.data
-    assert data.sentence_encoder
     names = [f"a text about {words}" for words in data.label_texts()]
-    train, heap = data.train.text_list(), data.heap.text_list() if data.heap else []
-    groups = [names, train, data.validation.text_list(), heap]
+    train, unlabelled = (
+        data.train.text_list(),
+        data.unlabelled.text_list() if data.unlabelled else [],
+    )
+    groups = [names, train, data.validation.text_list(), unlabelled]
     texts = [text for group in groups for text in group]
     # Every fold is treated as the final fit will be, so that its answers stand for that fit's.
     final, labels = replace(data, fold=None).train, len(names)
@@ -103,23 +104,23 @@ def _embed(
         vectors = embedder.embed(texts)
     else:
         earlier = [each.embeddings for each in (job.previous, job.out) if each]
-        cache = EmbeddingCache(encoder_digest(data.sentence_encoder), earlier)
+        cache = EmbeddingCache(encoder_digest(data.encoders["the sentence encoder"]), earlier)
         vectors = cache.embed(texts, embedder, job.out.embeddings, job.progress)
         report["texts_reused"] = cache.reused
     return vectors.split(list(map(len, groups)))
 
 
 def _has_time_to_tune(job: FitJob, embedder: Embedder, texts: list[str], epochs: float) -> bool:
-    """The pilot decides for every fit."""
-    if job.pilot or not job.deadline.is_set:
-        return "cut_short" not in (job.pilot or {})
+    """Decide on the first fold, so that all folds are trained alike."""
+    if job.first_fold or not job.deadline.is_set:
+        return "cut_short" not in (job.first_fold or {})
     trained = embedder.encode(job.data.train.text_list()).lengths.sum()
     pieces = _TUNING_TIME * epochs * trained + embedder.encode(texts).lengths.sum()
-    return pieces < _PIECES_A_SECOND[job.device.type] * job.deadline.budget()
+    return of_reading("sentence_encoder", pieces, job.device.type == "cuda") < job.deadline.budget()
 
 
-def _guess(job: FitJob, head: Head, heap: Tensor) -> list[list[str]]:
-    logits = head(heap)
+def _guess(job: FitJob, head: Head, unlabelled: Tensor) -> list[list[str]]:
+    logits = head(unlabelled)
     is_chosen = logits == logits.amax(dim=1, keepdim=True)
     if job.data.task == "multi":
         is_chosen |= logits > 0

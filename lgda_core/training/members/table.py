@@ -45,9 +45,8 @@ class MemberKind:
     usual_weight: float = 1.0  # Its share of a blend, until held-out rows say otherwise.
     teaches: bool = False  # Whether it guesses labels for unlabelled texts, for others to learn.
     adds_to_baseline: bool = False  # Whether it stops early if a blend would gain nothing by it.
-    # Its costs on one core, for a time limit: the seconds to start, and the speed of prediction.
-    start_seconds: float = 2.0
-    tokens_a_second: float = 300_000
+    # Whether it may run beside other work: it keeps to one thread, and draws nothing from torch.
+    runs_in_background: bool = False
 
     @property
     def fit(self) -> Callable[["FitJob"], MemberReport]:
@@ -74,7 +73,7 @@ MEMBERS = (
         joins=lambda settings: settings.model.name in ("auto", "linear"),
         inputs=("vocabulary", "the labels' words", "a teacher's guesses"),
         settings=("auto.characters",),
-        tokens_a_second=1_000_000,
+        runs_in_background=True,
     ),
     MemberKind(
         "network",
@@ -104,8 +103,6 @@ MEMBERS = (
         packages=("transformers",),
         can_distribute=True,
         curve="encoder_epoch",
-        start_seconds=10,
-        tokens_a_second=2_000,
     ),
     MemberKind(
         "sparse",
@@ -114,7 +111,6 @@ MEMBERS = (
         joins=lambda settings: is_sparse(settings.model.name),
         inputs=("vocabulary",),
         settings=("model", "train"),
-        tokens_a_second=50_000,
     ),
     MemberKind(
         "sentence_encoder",
@@ -126,8 +122,6 @@ MEMBERS = (
         packages=("transformers",),
         usual_weight=3.0,
         teaches=True,
-        start_seconds=6,
-        tokens_a_second=3_000,
     ),
 )
 MEMBER_BY_NAME = {member.name: member for member in MEMBERS}

@@ -13,35 +13,39 @@ _ANCHOR = 0.3  # How strongly a cluster is drawn back to its start.
 # The clusters then drift from the head's answers, and guesses would do harm.
 _LEAST_AGREEMENT = 0.65
 _CLUSTER_WEIGHT = 0.5
-_SHARE_KEPT = 0.7  # The surest of each label's guesses.
+_SHARE_KEPT = 0.7  # The most confident of each label's guesses.
 _GUESS_WEIGHT = 0.05  # A labelled row has 1.
 
 
 def self_train(
-    head: Head, vectors: Tensor, truth: Tensor, heap: Tensor, prior: NamePrior
+    head: Head, vectors: Tensor, truth: Tensor, unlabelled: Tensor, prior: NamePrior
 ) -> tuple[Head, int]:
     """Give a head that also learnt from guesses, and their number: 0 if they cannot be trusted."""
-    by_head, by_cluster = head(heap), _cluster(vectors, truth, heap, prior)
+    by_head, by_cluster = head(unlabelled), _cluster(vectors, truth, unlabelled, prior)
     if (by_cluster.argmax(dim=1) == by_head.argmax(dim=1)).float().mean() < _LEAST_AGREEMENT:
         return head, 0
-    logits = (by_head + _CLUSTER_WEIGHT * by_cluster).double()  # Or the surest would all tie.
-    sureness, labels = logits.log_softmax(dim=1).max(dim=1)
-    is_kept = torch.zeros(len(heap), dtype=torch.bool)
+    logits = (
+        by_head + _CLUSTER_WEIGHT * by_cluster
+    ).double()  # Or the most confident would all tie.
+    confidence, labels = logits.log_softmax(dim=1).max(dim=1)
+    is_kept = torch.zeros(len(unlabelled), dtype=torch.bool)
     for label in labels.unique():
         own = labels == label
-        is_kept |= own & (sureness >= sureness[own].quantile(1 - _SHARE_KEPT))
+        is_kept |= own & (confidence >= confidence[own].quantile(1 - _SHARE_KEPT))
     guesses = one_hot(labels[is_kept], truth.shape[1]).float()
     weights = torch.cat([torch.ones(len(truth)), torch.full([len(guesses)], _GUESS_WEIGHT)])
-    rows = torch.cat([vectors, heap[is_kept]])
+    rows = torch.cat([vectors, unlabelled[is_kept]])
     return fit_head(rows, torch.cat([truth, guesses]), prior, weights), len(guesses)
 
 
-def _cluster(vectors: Tensor, truth: Tensor, heap: Tensor, prior: NamePrior) -> Tensor:
-    """Give the heap's logits (texts, labels)."""
-    centre = heap.mean(dim=0)
-    heap, of_rows = normalize(heap - centre), truth.T @ normalize(vectors - centre)
+def _cluster(vectors: Tensor, truth: Tensor, unlabelled: Tensor, prior: NamePrior) -> Tensor:
+    """Give the unlabelled texts's logits (texts, labels)."""
+    centre = unlabelled.mean(dim=0)
+    unlabelled, of_rows = normalize(unlabelled - centre), truth.T @ normalize(vectors - centre)
     centres = start = normalize(_NAME_ROWS * prior.directions + of_rows)
     for _ in range(_ROUNDS):
-        logits = _SHARPNESS * heap @ centres.T
-        centres = normalize(_ANCHOR * start + normalize(logits.softmax(dim=1).T @ heap + of_rows))
+        logits = _SHARPNESS * unlabelled @ centres.T
+        centres = normalize(
+            _ANCHOR * start + normalize(logits.softmax(dim=1).T @ unlabelled + of_rows)
+        )
     return logits

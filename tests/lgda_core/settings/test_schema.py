@@ -2,7 +2,7 @@ import re
 from dataclasses import fields
 from pathlib import Path
 
-from lgda_core.recipes.table import RECIPES
+from lgda_core.plan.recipes import RECIPES
 from lgda_core.settings.schema import Settings
 
 MANUAL = Path(__file__).parents[3] / "docs" / "settings.md"

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from lgda_core.plan.network import plan_update
 from lgda_core.settings.schema import TrainSettings
-from lgda_core.training.update import plan_update
 
 
 @pytest.mark.parametrize(

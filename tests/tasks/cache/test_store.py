@@ -1,10 +1,10 @@
 import pytest
 
 from lgda.tasks.cache.history import History
-from lgda.tasks.cache.keys import StageKey
 from lgda.tasks.cache.store import Store
 from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.artifacts import Artifact
+from lgda_core.pipeline.keys import StageKey
 
 KEY = StageKey("describe", 1, {"describe.k": 50}, {"labels": "aa", "training texts": "bb"})
 

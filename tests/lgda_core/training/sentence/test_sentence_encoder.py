@@ -64,20 +64,15 @@ def test_a_tuned_and_teaching_encoder_stands_alone_explains_and_exports(tmp_path
 def test_with_no_connection_the_encoder_is_left_out_with_a_warning(tmp_path):
     script = """
 import sys, pathlib
-from lgda_core.dataset.read import read_dataset
-from lgda_core.artifacts import Dataset
-from lgda_core.training.run_plan import RunPlan
-from lgda_core.text.filter import filter_rows
-from lgda_core.text.tokenize import tokenize_texts
-from lgda_core.artifacts import Splits, Tokens
+from lgda_core.pipeline import steps
+from lgda_core.pipeline.pipeline import Pipeline, Request
+from lgda_core.pipeline.runner import DirectRunner
 from lgda_core.settings.schema import ReadSettings
 folder = pathlib.Path(sys.argv[1])
-data = Dataset(folder, report=read_dataset(folder / "rows.csv", ReadSettings(), Dataset(folder)))
-plan = RunPlan(data, "default", {}, {}, device="cpu", training_device="cpu")
-tokenize_texts(data, plan.tokenizer, Tokens(folder))
-filter_rows(data, Tokens(folder), plan.settings.filter, Splits(folder))
-plan.adjust_to_splits(data, Splits(folder))
-print(plan.settings.auto.sentence_encoder, plan.warnings)
+reading = steps.read(folder / "rows.csv", ReadSettings())
+pipeline = Pipeline(Request(device="cpu"), DirectRunner(folder), reading)
+pipeline.filter()
+print(pipeline.plan.settings.auto.sentence_encoder, pipeline.warnings)
 """
     write_rows(tmp_path / "rows.csv", without_splits(planted_rows(30)))
     with socket.socket() as closed:

@@ -15,7 +15,7 @@ from lgda_core.models.names import (
     require_room_for_encoder,
 )
 from lgda_core.models.presets import PRESETS
-from lgda_core.recipes.table import recipe_for
+from lgda_core.plan.recipes import recipe_for
 from lgda_core.settings.choices import build_settings
 from lgda_core.settings.objectives import choose_objective, require_known_objective
 from lgda_core.settings.schema import Choices, Recipe, Settings, Task

@@ -1,10 +1,9 @@
 import pytest
 
 from lgda_core.errors import InputError
-from lgda_core.recipes.plan import Plan
-from lgda_core.recipes.resolve import resolve
-from lgda_core.recipes.sizing import CorpusSize
-from lgda_core.recipes.small_data import choose_members
+from lgda_core.plan.facts import CorpusSize, Facts
+from lgda_core.plan.plan import make_plan
+from lgda_core.plan.resolve import resolve
 from lgda_core.settings.choices import read_config, write_config
 
 TINY = CorpusSize(rows=300, tokens=6_000, labels=3)
@@ -12,13 +11,9 @@ LARGE = CorpusSize(rows=100_000, tokens=15_000_000, labels=5)
 
 
 def fitted(size, recipe="default", **choices):
-    plan = Plan(recipe, {name.replace("_", ".", 1): v for name, v in choices.items()}, "single")
-    plan.adjust(
-        choose_members(
-            size, plan.settings, plan.choices, is_english=lambda: True, is_fast=False, has_gpu=bool
-        )
-    )
-    return plan
+    data = {"task": "single", "rows": {"usable": size.rows}, "labels": {"a": 1}, "splits": {}}
+    choices = {name.replace("_", ".", 1): value for name, value in choices.items()}
+    return make_plan(recipe, choices, Facts(data, size))
 
 
 def test_a_small_corpus_gets_more_passes_and_more_regularisation():
@@ -63,7 +58,8 @@ def test_the_users_choice_stands():
 
 
 def test_named_models_and_the_papers_recipe_are_not_adjusted_to_the_data():
-    assert fitted(TINY, model_name="lgda").sized == fitted(TINY, "paper").sized == {}
+    assert list(fitted(TINY, model_name="lgda").sized) == ["filter.folds"]
+    assert fitted(TINY, "paper").sized == {}
     assert fitted(TINY, "paper").settings.model.name == "lgda"
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from lgda_core.recipes.resolve import resolve
-from lgda_core.recipes.sizing import CorpusSize
-from lgda_core.recipes.small_data import choose_members, choose_validation
+from lgda_core.plan.facts import CorpusSize, Facts
+from lgda_core.plan.members import choose_members, choose_validation
+from lgda_core.plan.resolve import resolve
 from lgda_core.training.members.table import members_of
 from lgda_core.vectors.encoders import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
@@ -25,15 +25,15 @@ def merged(adjustments):
     ],
 )
 def test_which_files_get_folds(rows, labels, splits, recipe, choices, folds):
-    data = {"rows": {"usable": rows}, "labels": dict.fromkeys(range(labels)), "splits": splits}
+    data = {"rows": {"usable": rows}, "labels": dict.fromkeys(range(labels), 1), "splits": splits}
     assert merged(choose_validation(data, recipe, choices)).get("filter.folds") == folds
 
 
 def settings_for(size, recipe="default", choices=None, *, gpu=False, english=True):
     choices = choices or {}
     before = resolve(recipe, choices, "single")
-    about = {"is_english": lambda: english, "is_fast": recipe == "fast", "has_gpu": lambda: gpu}
-    found = choose_members(size, before, choices, **about)
+    facts = Facts({}, size, is_english=lambda: english, has_gpu=lambda: gpu)
+    found = choose_members(facts, before, choices, fast=recipe == "fast")
     return resolve(recipe, merged(found) | choices, "single")
 
 

@@ -1,7 +1,11 @@
-"""How `auto` adapts its network's settings to the size of the training data."""
+"""What the data's size decides for a network: its settings within `auto`, and its training time."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 
+import numpy as np
+
+from lgda_core.plan.facts import Adjustment, CorpusSize
 from lgda_core.settings.schema import Choices, TrainSettings, choose_epochs
 
 _TINY_ROWS, _MANY_ROWS, _VERY_MANY_ROWS = 2_000, 20_000, 80_000
@@ -24,19 +28,10 @@ _REGULARISED: Choices = {
 }
 # A rare word's gradient is one text's over the batch size, and the epsilon must follow it.
 _VECTOR_EPSILON_A_TEXT = 0.016
-
-
-@dataclass(frozen=True)
-class CorpusSize:
-    rows: int
-    tokens: int
-    labels: int
-
-
-@dataclass(frozen=True)
-class Adjustment:
-    why: str
-    settings: Choices
+_TOKENS_FOR_AUTO_EPOCHS = 40_000_000
+_FEWEST_ROWS_IN_UPDATE = 12_800  # 400 steps, in batches of the usual size.
+# Old rows go with the new ones, or the network would forget them.
+_ROWS_FOR_EACH_NEW = 4
 
 
 def size_network(size: CorpusSize, choices: Choices, *, fast: bool) -> list[Adjustment]:
@@ -80,6 +75,27 @@ def size_network(size: CorpusSize, choices: Choices, *, fast: bool) -> list[Adju
         }
         adjustments.append(Adjustment("many words in all", {**_REGULARISED, **scaled}))
     return adjustments
+
+
+def count_epochs(settings: TrainSettings, tokens: int) -> int:
+    """The most epochs of any network, where `train.epochs` is left at `auto`."""
+    return choose_epochs(settings.epochs, tokens, tokens_wanted=_TOKENS_FOR_AUTO_EPOCHS, fewest=3)
+
+
+def plan_update(
+    settings: TrainSettings, rows: int, rows_to_learn: np.ndarray
+) -> tuple[TrainSettings, np.ndarray]:
+    """After a warm start, a few steps at a lower rate will do. Give the rows for them, too."""
+    settings = replace(settings, learning_rate=settings.learning_rate / 2)
+    if settings.epochs != "auto" and len(rows_to_learn) == rows:
+        return settings, rows_to_learn
+    wanted = max(_FEWEST_ROWS_IN_UPDATE, _ROWS_FOR_EACH_NEW * len(rows_to_learn))
+    old_rows = np.setdiff1d(np.arange(rows), rows_to_learn)
+    # The count varies the sample, so that updates do not repeat the same old rows.
+    shuffled = np.random.default_rng([settings.seed, rows]).permutation(old_rows)
+    chosen = np.sort(np.concatenate([rows_to_learn, shuffled])[:wanted])
+    epochs = min(math.ceil(_FEWEST_ROWS_IN_UPDATE / len(chosen)), 30)
+    return replace(settings, epochs=epochs), chosen
 
 
 def _batch_size(size: CorpusSize) -> int:

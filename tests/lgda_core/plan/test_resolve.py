@@ -4,7 +4,7 @@ import pytest
 
 from lgda_core.digests import value_digest
 from lgda_core.errors import InputError
-from lgda_core.recipes.resolve import check_choices, resolve
+from lgda_core.plan.resolve import check_choices, resolve
 from lgda_core.settings.choices import flatten, parse_assignments, read_config
 
 

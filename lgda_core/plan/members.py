@@ -1,8 +1,7 @@
 """What the data's size decides: cross-validation, and which members `auto` trains."""
 
-from collections.abc import Callable
-
-from lgda_core.recipes.sizing import Adjustment, CorpusSize, size_network
+from lgda_core.plan.facts import Adjustment, CorpusSize, Facts
+from lgda_core.plan.network import size_network
 from lgda_core.settings.schema import Choices, Settings
 from lgda_core.stage_reports import ReadReport
 from lgda_core.vectors.encoders import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
@@ -14,9 +13,20 @@ SMALL_ROWS, _SMALL_ROWS_A_LABEL, _NEVER_SMALL = 3_000, 30, 10_000
 _ROWS_FOR_THREE_FOLDS, _ROWS_A_LABEL_FOR_THREE_FOLDS = 1_000, 50
 # With fewer, a network that starts from the file's own words adds nothing to a blend.
 _ROWS_A_LABEL_FOR_NETWORK = 80
-# A frozen encoder reads about 5,000 tokens a second on a core. A GPU is allowed far more.
+# The most training tokens that are worth an encoder's time.
 _ENCODER_TOKENS_ON_CPU, _ENCODER_TOKENS_ON_GPU = 500_000, 50_000_000
 _SHARED_SETTINGS = ("model.name", "train.seed", "train.optimize", "train.decision")
+_FEWEST_UNLABELLED = 20
+_WITHOUT_LABELS: Choices = {
+    "filter.folds": 2,  # So that no row is set aside.
+    "auto.network": False,
+    "auto.characters": True,
+    "encoder.name": "",
+}
+
+
+def is_enough_to_learn_from(unlabelled: int, labelled: int) -> bool:
+    return unlabelled >= max(_FEWEST_UNLABELLED, labelled / 2)
 
 
 def is_small(rows: int, labels: int) -> bool:
@@ -24,6 +34,8 @@ def is_small(rows: int, labels: int) -> bool:
 
 
 def choose_validation(data: ReadReport, recipe: str, choices: Choices) -> list[Adjustment]:
+    if not any(data["labels"].values()):
+        return [Adjustment("no labelled rows", _WITHOUT_LABELS, overrules_user=True)]
     rows, labels = data["rows"]["usable"], len(data["labels"])
     is_split = "validation" in data["splits"] or {"filter.test", "filter.validation"} & set(choices)
     if recipe == "paper" or is_split or not is_small(rows - data["splits"].get("test", 0), labels):
@@ -33,18 +45,10 @@ def choose_validation(data: ReadReport, recipe: str, choices: Choices) -> list[A
 
 
 def choose_members(
-    size: CorpusSize,
-    settings: Settings,
-    choices: Choices,
-    *,
-    is_fast: bool,
-    is_english: Callable[[], bool],
-    has_gpu: Callable[[], bool],
+    facts: Facts, settings: Settings, choices: Choices, *, fast: bool
 ) -> list[Adjustment]:
-    """`size` is that of the labelled training rows, which may be none.
-
-    The two questions take a second each, and are asked only where the answer matters.
-    """
+    size = facts.size
+    assert size
     if settings.model.name not in ("auto", "linear"):
         return []
     small = is_small(size.rows, size.labels)
@@ -53,18 +57,18 @@ def choose_members(
         return adjustments
     is_starved = small and size.rows < _ROWS_A_LABEL_FOR_NETWORK * size.labels
     # Each fold would train a network of its own, which is most of a small run's time.
-    is_slow = is_fast and settings.filter.folds > 0
+    is_slow = fast and settings.filter.folds > 0
     if (is_starved or is_slow) and not _sets_up_network(choices):
         why = "few rows a label" if is_starved else "the fast recipe on a small file"
         adjustments.append(Adjustment(why, {"auto.network": False}))
     elif settings.auto.network:
-        adjustments += size_network(size, choices, fast=is_fast)
-    if not settings.auto.sentence_encoder and (
-        small or _can_afford_encoder(size, settings, has_gpu)
-    ):
-        name, why = MULTILINGUAL_ENCODER, "texts that are not all English"
-        if is_english():
+        adjustments += size_network(size, choices, fast=fast)
+    if not settings.auto.sentence_encoder and (small or _can_afford_encoder(size, settings, facts)):
+        name, why = "none", "no connection"
+        if facts.can_download and facts.is_english():
             name, why = ENGLISH_ENCODER, "English texts"
+        elif facts.can_download:
+            name, why = MULTILINGUAL_ENCODER, "texts that are not all English"
         adjustments.append(Adjustment(why, {"auto.sentence_encoder": name}))
     return adjustments
 
@@ -74,9 +78,9 @@ def _sets_up_network(choices: Choices) -> bool:
     return any(name.startswith(sections) and name not in _SHARED_SETTINGS for name in choices)
 
 
-def _can_afford_encoder(size: CorpusSize, settings: Settings, has_gpu: Callable[[], bool]) -> bool:
+def _can_afford_encoder(size: CorpusSize, settings: Settings, facts: Facts) -> bool:
     if settings.encoder.name:  # With this many rows, a fine-tuned one leaves it nothing to add.
         return False
     if size.tokens <= _ENCODER_TOKENS_ON_CPU:
         return True
-    return size.tokens <= _ENCODER_TOKENS_ON_GPU and has_gpu()
+    return size.tokens <= _ENCODER_TOKENS_ON_GPU and facts.has_gpu()

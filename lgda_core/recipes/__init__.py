@@ -1,1 +1,0 @@
-"""From a recipe, the model's name and the user's choices to a run's settings."""
