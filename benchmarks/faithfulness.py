@@ -15,7 +15,7 @@ import lgda
 from benchmarks.measuring import corpora_parser, print_header, print_row
 from benchmarks.runs import lgda_run
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.explaining.shading import Word
 from lgda_core.settings.schema import EXPLAIN_METHODS
 
@@ -28,7 +28,7 @@ def without(text: str, words: list[Word]) -> str:
     return text
 
 
-def measure(model: Classifier, texts: list[str], method: str) -> list[str]:
+def measure(model: Predictor, texts: list[str], method: str) -> list[str]:
     generator, named, by_chance, seconds = np.random.default_rng(0), [], [], []
     for text in texts:
         started = time.perf_counter()

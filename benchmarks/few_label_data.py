@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from benchmarks.in_process import Trained, run_stages
 from lgda_core.labels import one_hot
 from lgda_core.metrics import Outcomes
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 
 HEAP = 5_000
 
@@ -79,7 +79,7 @@ class Corpus:
 
     def score_model(self, folder: Path, device: str) -> float:
         return self.score(
-            Classifier(folder, device).predict(row["text"] for row in self.rows("test"))
+            Predictor(folder, device).predict(row["text"] for row in self.rows("test"))
         )
 
     def train(

@@ -15,7 +15,7 @@ from benchmarks.few_label_data import Corpus
 from benchmarks.measuring import corpora_parser, print_header, print_row
 from lgda_core.monitoring.report import monitor_traffic
 from lgda_core.monitoring.traffic import Sample, Traffic
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 
 TRAFFIC, NEW_TOPIC, SAMPLES, TRIALS = 2_000, 100, 20, 10
 
@@ -33,7 +33,7 @@ class Case:
         if not folder.exists():
             folder.mkdir(parents=True)
             corpus.train(rows, "cpu", folder, heap=False, model=model)
-        self.model = Classifier(folder / "TrainedModel" / "model", "cpu")
+        self.model = Predictor(folder / "TrainedModel" / "model", "cpu")
         trained = {row["text"] for row in rows}
         # A left-out label has too few test rows to fill a twentieth of the traffic.
         rest = [

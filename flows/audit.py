@@ -28,7 +28,7 @@ from lgda_core.monitoring.drift import drift_of_labelled_rows, measure_drift, re
 from lgda_core.monitoring.report import read_traffic_file
 from lgda_core.parquet import read_texts
 from lgda_core.pipeline.checks import require_labels
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.choices import flatten
 from lgda_core.settings.schema import ReadSettings
 
@@ -89,7 +89,7 @@ def audit_flow(
         if not overwrite:  # A person may have saved the file meanwhile.
             protect()
         copies, leaks = pl.read_parquet(splits.leaks), found.report["leaks"]
-        review = ReviewFile(request.source, request.reading, Classifier(model.model, "cpu"))
+        review = ReviewFile(request.source, request.reading, Predictor(model.model, "cpu"))
         facts = {"out": out, **review.write(Path(out), doubts, copies), "leaks": leaks}
         if pool:
             facts["label_next"] = review.write_unlabelled(pool, to_label)

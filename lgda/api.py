@@ -19,7 +19,7 @@ from lgda_core.errors import InputError
 
 if TYPE_CHECKING:
     from lgda.tasks.registry.model_runs import ModelRun
-    from lgda_core.prediction.classifier import Classifier
+    from lgda_core.prediction.classifier import Predictor
     from lgda_core.settings.schema import ReadSettings
 
 # These settings name files, and Python callers may give the contents instead.
@@ -186,7 +186,7 @@ def suggest(
         return write_suggestions(classifier, *asked, overwrite=overwrite)
 
 
-def load(model: str | Path, *, device: str = "auto", workspace: File = None) -> "Classifier":
+def load(model: str | Path, *, device: str = "auto", workspace: File = None) -> "Predictor":
     """Open a model folder, or a model in MLflow's registry named as in `reviews@champion`."""
     from lgda.tasks.registry.loading import load_model
 

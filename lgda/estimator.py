@@ -200,7 +200,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _load(self) -> None:
         with tempfile.TemporaryDirectory() as temporary:
-            self.model_ = classifier.Classifier(self.save(temporary), self.device)
+            self.model_ = classifier.Predictor(self.save(temporary), self.device)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_files")

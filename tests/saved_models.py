@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from tests.corpus import planted_rows, tagged_rows
 from tests.training_data import train_in
 
@@ -22,4 +22,4 @@ def model_folder(task):
 
 
 def saved_model(task="single"):
-    return Classifier(model_folder(task), "cpu")
+    return Predictor(model_folder(task), "cpu")

@@ -74,14 +74,14 @@ def serve(
 
     from lgda.tasks.registry.loading import model_folder
     from lgda_core.models.hardware import limit_kernel_caches
-    from lgda_core.prediction.classifier import Classifier
+    from lgda_core.prediction.classifier import Predictor
     from lgda_core.serving.app import create_app
     from lgda_core.serving.batcher import Batcher, ServedModel
     from lgda_core.serving.sites import RefuseOtherSites
 
     limit_kernel_caches()
     if folder := model_folder(model):
-        batcher = Batcher(ServedModel(Classifier(folder, device), folder.resolve().name))
+        batcher = Batcher(ServedModel(Predictor(folder, device), folder.resolve().name))
     else:
         from lgda.tasks.registry.follower import Follower
 

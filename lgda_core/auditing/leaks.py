@@ -17,7 +17,7 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from lgda_core.labels import Labelling
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.sparse.linear import ID_LIMIT
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.stage_reports import Leak
 from lgda_core.text.vocabulary import FIRST_WORD
 from lgda_core.training.sparse.ngrams import fit_tfidf, to_matrix
@@ -60,7 +60,7 @@ class _UsualShares:
     last: dict[str, float]
 
 
-def find_leaks(texts: EncodedTexts, labelling: Labelling, model: Classifier) -> list[Leak]:
+def find_leaks(texts: EncodedTexts, labelling: Labelling, model: Predictor) -> list[Leak]:
     """`model` must be the linear model whose vocabulary encoded the texts."""
     known = [[label for label in row if label in model.card.label_counts] for row in labelling]
     truth = MultiLabelBinarizer(classes=model.labels, sparse_output=True).fit_transform(known)
@@ -112,7 +112,7 @@ def _precise_phrases(texts: EncodedTexts, truth: sparse.csc_array) -> Iterator[_
 
 
 def _is_leak(
-    phrase: _Phrase, texts: EncodedTexts, model: Classifier, share: float, usual: _UsualShares
+    phrase: _Phrase, texts: EncodedTexts, model: Predictor, share: float, usual: _UsualShares
 ) -> bool:
     """Test whether the model relies on the phrase. `share` of all texts have its label."""
     whole, without, at_start, at_end = [], [], [], []
@@ -147,7 +147,7 @@ def _has_fixed_place(distances: Sequence[int]) -> bool:
     return counts.max() >= _FIXED_SHARE * len(distances)
 
 
-def _usual_shares(texts: EncodedTexts, model: Classifier) -> _UsualShares:
+def _usual_shares(texts: EncodedTexts, model: Predictor) -> _UsualShares:
     rows = np.random.default_rng(0).permutation(len(texts))[:_TEXTS_SAMPLED]
     sample = list(filter(None, (_words(_ids_in(texts, row).tolist(), model) for row in rows)))
 
@@ -194,6 +194,6 @@ def _keys_of_subphrases(ids: Sequence[int]) -> Iterator[int]:
             yield key
 
 
-def _words(ids: Sequence[int], model: Classifier) -> list[str]:
+def _words(ids: Sequence[int], model: Predictor) -> list[str]:
     """Decode ids. An unknown word becomes "", which is unknown to every vocabulary."""
     return [model.vocabulary.words[each - FIRST_WORD] if each >= FIRST_WORD else "" for each in ids]

@@ -27,7 +27,7 @@ from lgda_core.formats.values import as_text
 from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.suggestions import measure_uncertainty, pick_to_label
 from lgda_core.monitoring.traffic import Sample
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.explaining.shading import as_listed, strongest
 from lgda_core.settings.schema import ReadSettings
 
@@ -94,7 +94,7 @@ class _Input:
 
 
 class ReviewFile:
-    def __init__(self, source: Path, settings: ReadSettings, model: Classifier) -> None:
+    def __init__(self, source: Path, settings: ReadSettings, model: Predictor) -> None:
         self._model, self._settings = model, settings
         self._redact = PageRedactor(model.card.redact, settings.redact)
         with unchanged(source):

@@ -9,7 +9,7 @@ import numpy as np
 from lgda_core.artifacts import Evaluation, TrainedModel
 from lgda_core.evaluation.scoring import answer_rows, model_outcomes, score_answers
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.progress import Progress, no_progress
 from lgda_core.stage_reports import EvaluateReport
 from lgda_core.training.members.table import BASELINE
@@ -21,7 +21,7 @@ _ROWS_TIMED = 200
 def evaluate_model(
     model: TrainedModel, test: Split, device: str, out: Evaluation, progress: Progress = no_progress
 ) -> EvaluateReport:
-    classifier = Classifier(model.model, device)
+    classifier = Predictor(model.model, device)
     # Given its training rows, a model is scored by the answers that cross-validation gave them.
     folds = test.splits.report["folds"] if test.name == "train" else 0
     first_rows = np.arange(len(test.labels))[:_ROWS_TIMED]
@@ -45,6 +45,6 @@ def evaluate_model(
         if folds:
             answers = Answers.load(model.baseline_answers)
         elif list(classifier.members) != [BASELINE.name]:
-            answers = answer_rows(Classifier(model.baseline, device), test)
+            answers = answer_rows(Predictor(model.baseline, device), test)
         report["linear"] = model_outcomes(classifier, test.labels, answers).metrics()
     return report

@@ -20,7 +20,7 @@ from lgda_core.formats.nested import field_of
 from lgda_core.formats.rows import Cells, clean_text, listing
 from lgda_core.labels import Labelling, canonical_label, count_labels, require_label_limit
 from lgda_core.parquet import selected_batches
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.text.tokenize import tokenize_column
 
@@ -29,7 +29,7 @@ class LabelledFile:
     """Its usable rows, whatever their split. Their texts wait in `scratch`."""
 
     def __init__(
-        self, source: Path, reading: ReadSettings, model: Classifier, scratch: Path
+        self, source: Path, reading: ReadSettings, model: Predictor, scratch: Path
     ) -> None:
         self._reading = replace(reading, task=model.task, redact=())
         self.source, self._model, self._texts = source, model, scratch / "texts.parquet"

@@ -16,7 +16,7 @@ from lgda_core.evaluation.results import Comparison
 from lgda_core.evaluation.scoring import model_outcomes, outcomes_of
 from lgda_core.labels import Labelling, count_labels, one_hot
 from lgda_core.metrics import Outcomes
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.objectives import RANKING_METRICS
 
 _NO_LABEL = "\0"  # Answers that are not known labels are all scored as this one class.
@@ -33,7 +33,7 @@ class Rival:
     warnings: list[str]
 
     @classmethod
-    def of_model(cls, name: str, other: Classifier, rows: LabelledFile, ours: Classifier) -> Self:
+    def of_model(cls, name: str, other: Predictor, rows: LabelledFile, ours: Predictor) -> Self:
         if other.task != ours.task:
             raise InputError("One model gives one label a text, and the other tags.")
         answers = other.answer_texts(rows.given_texts())
@@ -43,7 +43,7 @@ class Rival:
 
     @classmethod
     def of_column(
-        cls, column: str, rows: LabelledFile, ours: Classifier, redactor: PageRedactor
+        cls, column: str, rows: LabelledFile, ours: Predictor, redactor: PageRedactor
     ) -> Self:
         labels = _all_labels(rows, ours)
         given = respell(rows.answers_in(column, "--against-column"), labels)
@@ -101,5 +101,5 @@ class Rival:
         }
 
 
-def _all_labels(rows: LabelledFile, model: Classifier) -> list[str]:
+def _all_labels(rows: LabelledFile, model: Predictor) -> list[str]:
     return list(count_labels(rows.labels, model.labels))

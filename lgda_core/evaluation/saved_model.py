@@ -19,7 +19,7 @@ from lgda_core.evaluation.results import ConfusedPair, EvaluateResult, Slice
 from lgda_core.evaluation.rival import KINDS, Rival
 from lgda_core.evaluation.scoring import answer_rows, score_answers
 from lgda_core.formats.writing import write_table
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.objectives import RATING_METRICS
 
@@ -33,7 +33,7 @@ class NamedModel(Protocol):
     def name(self) -> str: ...
 
     @property
-    def classifier(self) -> Classifier: ...
+    def classifier(self) -> Predictor: ...
 
 
 def evaluate_saved_model(
@@ -108,7 +108,7 @@ def evaluate_saved_model(
     return facts, page
 
 
-def _count_seen(model: Classifier, rows: LabelledFile, who: str) -> tuple[int | None, list[str]]:
+def _count_seen(model: Predictor, rows: LabelledFile, who: str) -> tuple[int | None, list[str]]:
     if model.seen_digests is None:
         return None, [
             f"{who} is from an lgda that did not note its training rows, so any that are here "

@@ -19,7 +19,7 @@ from lgda_core.labels import Labelling, as_ratings, count_labels, one_hot
 from lgda_core.metrics import Outcomes
 from lgda_core.parquet import ReproducibleWriter
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.schema import Task
 from lgda_core.stage_reports import EvaluateReport
@@ -39,7 +39,7 @@ class LabelledRows(Protocol):
     def tokens(self) -> Iterator[pa.Array]: ...
 
 
-def answer_rows(model: Classifier, rows: LabelledRows, progress: Progress = no_progress) -> Answers:
+def answer_rows(model: Predictor, rows: LabelledRows, progress: Progress = no_progress) -> Answers:
     batches, done = [], 0
     for texts, tokens in _texts_with_tokens(rows):
         batches.append(model.answer(texts, tokens.to_pylist()))
@@ -63,7 +63,7 @@ def outcomes_of(
 
 
 def model_outcomes(
-    model: Classifier, truth: Labelling, answers: Answers, groups: np.ndarray | None = None
+    model: Predictor, truth: Labelling, answers: Answers, groups: np.ndarray | None = None
 ) -> Outcomes:
     given = (answers.chosen, answers.probabilities)
     return outcomes_of(model.task, model.labels, truth, *given, groups)
@@ -75,7 +75,7 @@ def _lacking_labels(labels: Sequence[str], truth: Labelling) -> list[str]:
 
 
 def score_answers(
-    model: Classifier,
+    model: Predictor,
     rows: LabelledRows,
     answers: Answers,
     objective: str,
@@ -133,7 +133,7 @@ def _texts_with_tokens(rows: LabelledRows) -> Iterator[tuple[list[str], pa.Array
 
 
 def _write_predictions(
-    model: Classifier, rows: LabelledRows, answers: Answers, out: Evaluation
+    model: Predictor, rows: LabelledRows, answers: Answers, out: Evaluation
 ) -> None:
     table = answers.tabulate(model.labels, model.task)
     truth = [row[0] for row in rows.labels] if model.task == "single" else rows.labels

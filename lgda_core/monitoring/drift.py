@@ -14,7 +14,7 @@ from lgda_core.errors import InputError
 from lgda_core.labels import Labelling, count_labels
 from lgda_core.monitoring.results import Drift, Shift
 from lgda_core.monitoring.traffic import Traffic, read_traffic
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.familiarity import FLAGGED_SHARE
 from lgda_core.prediction.profile import TextProfile
 from lgda_core.promotion.aligned_model import AlignedModel
@@ -40,7 +40,7 @@ Counts = Mapping[str, int]
 
 
 def measure_drift(
-    model: Classifier, traffic: Traffic, labels: tuple[Counts, Counts] | None = None
+    model: Predictor, traffic: Traffic, labels: tuple[Counts, Counts] | None = None
 ) -> Drift:
     """Compare the traffic with the model's held-out rows.
 
@@ -67,14 +67,14 @@ def measure_drift(
     return cast(Drift, {"rows": traffic.rows, **shifts, "alarms": alarms})
 
 
-def require_profile(model: Classifier) -> TextProfile:
+def require_profile(model: Predictor) -> TextProfile:
     if model.card.profile is None:
         raise InputError("This model is from an lgda that noted nothing for drift. Train it again.")
     return model.card.profile
 
 
 def drift_of_labelled_rows(
-    model: Classifier, rows: np.ndarray, read_texts: ReadTexts, labelling: Labelling, before: Counts
+    model: Predictor, rows: np.ndarray, read_texts: ReadTexts, labelling: Labelling, before: Counts
 ) -> Drift:
     texts = read_texts(np.sort(np.random.default_rng(0).permutation(rows)[:_MOST_TEXTS]))
     traffic = read_traffic(model, texts, len(texts))
@@ -109,7 +109,7 @@ def _new_words(before: TextProfile, now: TextProfile, noise: float, words: list[
     return Shift(before=old, now=new, shift=new - old, alarm=is_alarm, words=words)
 
 
-def _commonest_new(tokens: Sequence[Sequence[str]], model: Classifier) -> list[str]:
+def _commonest_new(tokens: Sequence[Sequence[str]], model: Predictor) -> list[str]:
     counts = Counter(word for text in tokens for word in dict.fromkeys(text))
     new = [word for word, _ in counts.most_common() if word not in model.vocabulary.ids]
     return new[:_NEW_WORDS_NAMED]

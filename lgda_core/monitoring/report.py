@@ -13,7 +13,7 @@ from lgda_core.monitoring.drift import measure_drift, require_profile
 from lgda_core.monitoring.results import LabelShare, MonitorResult
 from lgda_core.monitoring.topics import find_topics
 from lgda_core.monitoring.traffic import Traffic, read_traffic
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import require_familiarity
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.schema import ReadSettings
@@ -22,7 +22,7 @@ _MOST_LABELS, _WORDS_IN_ALARM = 200, 5
 
 
 def read_traffic_file(
-    model: Classifier, inputs: Inputs, progress: Progress = no_progress
+    model: Predictor, inputs: Inputs, progress: Progress = no_progress
 ) -> tuple[Traffic, list[str]]:
     """Give the traffic, and the warnings of reading it."""
     with unchanged(inputs.source):
@@ -33,7 +33,7 @@ def read_traffic_file(
 
 
 def monitor_file(
-    model: Classifier, source: Path, reading: ReadSettings, progress: Progress = no_progress
+    model: Predictor, source: Path, reading: ReadSettings, progress: Progress = no_progress
 ) -> MonitorResult:
     require_familiarity(model.card)
     inputs = Inputs(source, reading, model.card.text_columns)
@@ -44,7 +44,7 @@ def monitor_file(
     return facts
 
 
-def monitor_traffic(model: Classifier, traffic: Traffic) -> MonitorResult:
+def monitor_traffic(model: Predictor, traffic: Traffic) -> MonitorResult:
     """Give what `lgda monitor --json` prints."""
     drift, topics = measure_drift(model, traffic), find_topics(model, traffic)
     alarms = [
@@ -73,7 +73,7 @@ def monitor_page(facts: MonitorResult, model_name: str, data_name: str) -> str:
     return render("monitor.html", facts=facts, labels=facts["labels"][:_MOST_LABELS], **names)
 
 
-def _label_shares(model: Classifier, traffic: Traffic) -> list[LabelShare]:
+def _label_shares(model: Predictor, traffic: Traffic) -> list[LabelShare]:
     """Give the share of texts that got each label, the largest change first."""
     profile, answered = require_profile(model), traffic.rows - traffic.blank
     shares: list[LabelShare] = [

@@ -21,7 +21,7 @@ from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.results import SuggestResult
 from lgda_core.monitoring.suggestions import pick_to_label
 from lgda_core.monitoring.traffic import Sample
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.schema import ReadSettings
 
 # A random sample of a larger file gives picks that are as good, and is much quicker to score.
@@ -36,7 +36,7 @@ def check_request(source: Path, count: int, out: Path) -> None:
 
 
 def write_suggestions(
-    model: Classifier,
+    model: Predictor,
     source: Path,
     reading: ReadSettings,
     count: int,
@@ -84,7 +84,7 @@ def write_suggestions(
 
 
 def _candidates(
-    model: Classifier, inputs: Inputs, label_columns: pa.Schema
+    model: Predictor, inputs: Inputs, label_columns: pa.Schema
 ) -> tuple[np.ndarray, list[str]]:
     """Give the positions and texts of the distinct rows that the model has not learnt from.
 

@@ -14,7 +14,7 @@ from lgda_core.descriptions.mining import best_words, count_by_label
 from lgda_core.monitoring.drift import require_profile
 from lgda_core.monitoring.results import Topic
 from lgda_core.monitoring.traffic import Sample, Traffic
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.text.vocabulary import Vocabulary
 
 # A text's surprise is this constant minus the percentile of its familiarity among held-out rows.
@@ -31,7 +31,7 @@ _LEAST_RISE, _P_VALUE = 2.0, 1e-4  # For a new word: the factor by which its sha
 _MOST_TOPICS, _WORDS, _EXAMPLES = 20, 8, 5
 
 
-def find_topics(model: Classifier, traffic: Traffic) -> list[Topic]:
+def find_topics(model: Predictor, traffic: Traffic) -> list[Topic]:
     """Give the topics, the largest first."""
     sample, held_out = traffic.sample, require_profile(model).familiarities
     assert held_out
@@ -100,7 +100,7 @@ def _describe(sample: Sample, groups: list[list[int]]) -> list[list[str]]:
     return [[word for word, _ in own] for own in best_words(counts, vocabulary, "log-odds", _WORDS)]
 
 
-def _has_new_word(model: Classifier, sample: Sample, words: list[str]) -> bool:
+def _has_new_word(model: Predictor, sample: Sample, words: list[str]) -> bool:
     """Tell whether one word is clearly in more of these texts than of the training texts."""
     trained, before = model.words.count_texts(model.vocabulary.encode(words))
     rows = len(sample.texts)

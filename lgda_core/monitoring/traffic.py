@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.errors import InputError
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.schema import MAX_TOKENS_READ
 
@@ -28,7 +28,7 @@ class Sample:
     answers: Answers
 
     @classmethod
-    def of(cls, model: Classifier, texts: list[str]) -> Self:
+    def of(cls, model: Predictor, texts: list[str]) -> Self:
         texts, tokens = model.read(texts)
         tokens = [each[:MAX_TOKENS_READ] for each in tokens]
         return cls(texts, tokens, model.answer(texts, tokens, with_vectors=True))
@@ -37,7 +37,7 @@ class Sample:
         texts, tokens = [self.texts[row] for row in rows], [self.tokens[row] for row in rows]
         return Sample(texts, tokens, self.answers.take(rows))
 
-    def redacted(self, model: Classifier, redactor: PageRedactor) -> "Sample":
+    def redacted(self, model: Predictor, redactor: PageRedactor) -> "Sample":
         """Give the same answers, with texts and tokens that a page may show."""
         texts = list(map(redactor, self.texts))
         if texts == self.texts:
@@ -70,7 +70,7 @@ class Traffic:
 
 
 def read_traffic(
-    model: Classifier,
+    model: Predictor,
     texts: Iterable[str],
     rows: int,
     progress: Progress = no_progress,

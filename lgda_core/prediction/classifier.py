@@ -24,7 +24,7 @@ _TEXTS_AT_ONCE = 2_000
 Texts = Iterable[str | None]
 
 
-class Classifier(Ensemble):
+class Predictor(Ensemble):
     """What `lgda.load` gives. docs/api.md lists what is public."""
 
     def predict(self, texts: Texts) -> list[str] | list[list[str]]:

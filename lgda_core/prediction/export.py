@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from lgda_core.errors import InputError
 from lgda_core.formats import strings
 from lgda_core.personal_data import patterns, phones, redaction
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.decision import LEAST_RELATIVE_PROBABILITY
 from lgda_core.settings.schema import MAX_TOKENS_READ
 from lgda_core.text import characters, ngrams, treebank
@@ -26,7 +26,7 @@ _MOST_BYTES = 2**31 - 2**24  # Protocol Buffers' limit, less room for the graph.
 class _Blended(nn.Module):
     """All of a model's members in one graph."""
 
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Predictor) -> None:
         super().__init__()
         members = classifier.members
         self.scorers = nn.ModuleDict({name: member.scorer for name, member in members.items()})
@@ -44,7 +44,7 @@ class _Blended(nn.Module):
         return logits
 
 
-def export_model(classifier: Classifier, out: Path) -> None:
+def export_model(classifier: Predictor, out: Path) -> None:
     """Fill the new folder `out`. It appears whole or not at all."""
     if not all(member.scorer.can_export for member in classifier.members.values()):
         raise InputError(
@@ -73,7 +73,7 @@ def export_model(classifier: Classifier, out: Path) -> None:
         draft.replace(out.resolve())
 
 
-def _write_network(classifier: Classifier, path: Path) -> list[str]:
+def _write_network(classifier: Predictor, path: Path) -> list[str]:
     """Give the names of the graph's inputs."""
     # With padding, so that tracing takes the paths that mask it.
     example = torch.tensor([[UNKNOWN, UNKNOWN, UNKNOWN], [UNKNOWN, UNKNOWN, PADDING]])
@@ -97,7 +97,7 @@ def _write_network(classifier: Classifier, path: Path) -> list[str]:
     return inputs
 
 
-def _describe(classifier: Classifier, inputs: list[str]) -> dict[str, object]:
+def _describe(classifier: Predictor, inputs: list[str]) -> dict[str, object]:
     packages = ["numpy", "onnxruntime"]
     if any(name.endswith("pieces") for name in inputs):
         packages.append("tokenizers")

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import Routing
 
 
 class _FramePredictor:
-    def __init__(self, classifier: Classifier) -> None:
+    def __init__(self, classifier: Predictor) -> None:
         self._classifier = classifier
 
     def predict(self, frame: Any, params: Mapping[str, Any] | None = None) -> Any:
@@ -22,4 +22,4 @@ class _FramePredictor:
 
 
 def _load_pyfunc(data_path: str) -> _FramePredictor:
-    return _FramePredictor(Classifier(Path(data_path)))
+    return _FramePredictor(Predictor(Path(data_path)))

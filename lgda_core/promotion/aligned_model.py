@@ -10,13 +10,13 @@ import polars as pl
 
 from lgda_core.dataset.splits import text_digest
 from lgda_core.labels import one_hot
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.promotion.record import DataRecord
 
 
 @dataclass(frozen=True)
 class AlignedModel:
-    classifier: Classifier
+    classifier: Predictor
     record: DataRecord  # Of the data that it was trained on.
     new_names: Mapping[str, str] = field(default_factory=dict)
     # By a text's digest: the decisions and probabilities that the evaluate stage recorded.

@@ -17,7 +17,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from lgda_core.errors import InputError, RunError
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import Routing
 from lgda_core.serving import messages, work
 from lgda_core.serving.batcher import Batcher, is_small
@@ -133,7 +133,7 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
     return router
 
 
-def _describe(classifier: Classifier, table: pa.Table) -> list[messages.Prediction]:
+def _describe(classifier: Predictor, table: pa.Table) -> list[messages.Prediction]:
     predictions = []
     for row in table.to_pylist():
         probabilities = {label: row.pop(f"p_{label}") for label in classifier.labels}

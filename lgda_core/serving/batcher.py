@@ -14,7 +14,7 @@ from threading import Thread
 from typing import Any, TypeVar
 
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 
 Result = TypeVar("Result")
 
@@ -25,7 +25,7 @@ _CHARACTERS_OF_SMALL, _CHARACTERS_IN_SLICE = 4_000, 50_000
 
 @dataclass(frozen=True)
 class ServedModel:
-    classifier: Classifier
+    classifier: Predictor
     name: str
     version: int | None = None
 

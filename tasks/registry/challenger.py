@@ -151,13 +151,13 @@ class Challenger:
         self, run: FinishedRun, inputs: TrainingData, device: str
     ) -> tuple[bool, str, dict[str, object]]:
         from lgda_core.monitoring.drift import drift_of_new_rows  # torch is slow to import.
-        from lgda_core.prediction.classifier import Classifier
+        from lgda_core.prediction.classifier import Predictor
         from lgda_core.promotion.aligned_model import AlignedModel
         from lgda_core.promotion.verdict import PromotionTest
 
         if not (evaluation := run.find(Evaluation)):
             return False, "It is unmeasured: no row has a label.", {"rows": 0}
-        challenger = AlignedModel(Classifier(run.get(TrainedModel).model, device), self._record)
+        challenger = AlignedModel(Predictor(run.get(TrainedModel).model, device), self._record)
         test_rows, folds = self._splits.rows("test"), None
         if evaluation.report["measured_on"] == _BY_FOLDS:
             challenger = challenger.with_out_of_fold(evaluation.predictions)
@@ -175,7 +175,7 @@ class Challenger:
                 fair_rows = self._in_whole_groups(group, test_rows, folds)
             except InputError:
                 return False, _NO_GROUPS.format(group), {"rows": 0}
-            classifier = Classifier(self._registered.download(champion, self._new_folder()), device)
+            classifier = Predictor(self._registered.download(champion, self._new_folder()), device)
             defender = AlignedModel(classifier, record).aligned_to(self._record)
             if predictions := self._out_of_fold_answers(champion):
                 defender = defender.with_out_of_fold(predictions)

@@ -7,7 +7,7 @@ from threading import Thread
 
 from lgda.tasks.registry.registered import number_of, open_registered
 from lgda_core.console import say
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.serving.batcher import Batcher, ServedModel
 
 SECONDS_BETWEEN_LOOKS = 2
@@ -47,7 +47,7 @@ class Follower:
             if wanted == self._loaded:
                 return None
             with tempfile.TemporaryDirectory() as temporary:
-                classifier = Classifier(registered.download(version, Path(temporary)), self._device)
+                classifier = Predictor(registered.download(version, Path(temporary)), self._device)
         classifier.predict(["A model must answer once before it takes over."])
         self._loaded = wanted
         return ServedModel(classifier, self._name, number_of(version))

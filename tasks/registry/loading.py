@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from lgda.environment import quieten_libraries
 from lgda_core.console import say, showing_progress
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import Routing
 from lgda_core.settings.schema import ReadSettings
 
@@ -34,13 +34,13 @@ def model_folder(model: str | Path) -> Path | None:
 @dataclass(frozen=True)
 class OpenedModel:
     name: str  # A folder as it was given, or a registered name with its version's number.
-    classifier: Classifier
+    classifier: Predictor
     version: "ModelVersion | None" = None
 
 
 def open_model(model: str | Path, device: str, workspace: str | Path | None) -> OpenedModel:
     if folder := model_folder(model):
-        return OpenedModel(str(model), Classifier(folder, device))
+        return OpenedModel(str(model), Predictor(folder, device))
     quieten_libraries()
     from lgda.tasks.registry.registered import open_registered  # A folder loads without MLflow.
 
@@ -50,11 +50,11 @@ def open_model(model: str | Path, device: str, workspace: str | Path | None) -> 
         tempfile.TemporaryDirectory() as scratch,
     ):
         version = registered.require(which)
-        classifier = Classifier(registered.download(version, Path(scratch)), device)
+        classifier = Predictor(registered.download(version, Path(scratch)), device)
     return OpenedModel(f"{name}@{version.version}", classifier, version)
 
 
-def load_model(model: str | Path, device: str, workspace: str | Path | None) -> Classifier:
+def load_model(model: str | Path, device: str, workspace: str | Path | None) -> Predictor:
     return open_model(model, device, workspace).classifier
 
 

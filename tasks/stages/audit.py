@@ -46,10 +46,10 @@ def folds_step(data: TrainingData, tokens: Tokens) -> Step[Doubts]:
 def findings_step(data: TrainingData, tokens: Tokens, model: TrainedModel) -> Step[Findings]:
     def fill(draft: Draft[Findings]) -> FindingsReport:
         from lgda_core.auditing.leaks import find_leaks
-        from lgda_core.prediction.classifier import Classifier
+        from lgda_core.prediction.classifier import Predictor
 
         texts, labelling = _encode(data, tokens, draft.scratch), data.dataset.labelling()
-        return {"leaks": find_leaks(texts, labelling, Classifier(model.model, "cpu"))}
+        return {"leaks": find_leaks(texts, labelling, Predictor(model.model, "cpu"))}
 
     inputs = _shared_inputs(data, tokens) | {"the model": model.digest()}
     return Step(Findings, stage_key("findings", {}, inputs), fill)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lgda_core.evaluation.reports.page import render, shade
 from lgda_core.models.networks.attention_maps import COMBINED
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.explaining.evidence import ScoredText, weigh_by_attention
 from lgda_core.prediction.explaining.explain import as_words, explain, labels_to_explain
 
@@ -12,7 +12,7 @@ _MOST_CHARACTERS = 10_000
 
 
 def case_study(
-    models: Sequence[Classifier], text: str, truth: Sequence[str], label: str | None, method: str
+    models: Sequence[Predictor], text: str, truth: Sequence[str], label: str | None, method: str
 ) -> str:
     cases = [_case(ScoredText.of(model, text), label, method) for model in models]
     return render("case_study.html", cases=cases, truth=truth)

@@ -16,7 +16,7 @@ from lgda_core.evaluation.reports.page import render, shade
 from lgda_core.evaluation.scoring import outcomes_of
 from lgda_core.labels import as_ratings, one_hot
 from lgda_core.metrics import Outcomes
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
 _MOST_LABELS, _MOST_MISTAKES, _LENGTH_GROUPS = 200, 12, 5
@@ -34,13 +34,13 @@ def run_report(about: RunFacts, trained: TrainedModel, evaluation: Evaluation, d
     # The run's own texts were redacted as they were read.
     redactor = PageRedactor((), "none")
     answers = read_answers(evaluation.predictions, redactor)
-    shared = scored_page(Classifier(trained.model, device), evaluation, answers, redactor)
+    shared = scored_page(Predictor(trained.model, device), evaluation, answers, redactor)
     objective = about.train["validation"]["metric"]
     return render("run.html", **shared, about=about, objective=objective, curves=curves)
 
 
 def scored_page(
-    model: Classifier, evaluation: Evaluation, answers: pl.DataFrame, redactor: PageRedactor
+    model: Predictor, evaluation: Evaluation, answers: pl.DataFrame, redactor: PageRedactor
 ) -> dict[str, Any]:
     """Give what the template scored.html shows of any evaluation."""
     lengths = list(_by_length(answers, model))
@@ -76,14 +76,14 @@ def read_answers(predictions: Path, redactor: PageRedactor) -> pl.DataFrame:
     return table.with_columns(table["text"].map_elements(redactor, pl.String))
 
 
-def outcomes_in(answers: pl.DataFrame, model: Classifier) -> Outcomes:
+def outcomes_in(answers: pl.DataFrame, model: Predictor) -> Outcomes:
     chosen = one_hot(answers["prediction"].to_list(), model.labels)
     scores = np.stack([answers[f"p_{label}"].to_numpy() for label in model.labels], axis=1)
     return outcomes_of(model.task, model.labels, answers["truth"].to_list(), chosen, scores)
 
 
 def _label_rows(
-    evaluation: Evaluation, model: Classifier, redactor: PageRedactor
+    evaluation: Evaluation, model: Predictor, redactor: PageRedactor
 ) -> list[dict[str, object]]:
     words, counts = redactor.safe_words(model.descriptions), model.card.label_counts
     rows = pl.read_parquet(evaluation.label_scores).to_dicts()
@@ -94,7 +94,7 @@ def _label_rows(
     return rows
 
 
-def _mistakes(answers: pl.DataFrame, model: Classifier) -> Iterator[dict[str, object]]:
+def _mistakes(answers: pl.DataFrame, model: Predictor) -> Iterator[dict[str, object]]:
     """Yield the most confident mistakes, each shaded for a wrong label, or else a missed one."""
     wrong = answers.filter(~pl.col("is_right")).unique("text", keep="first", maintain_order=True)
     rank_in_kind = pl.int_range(pl.len()).over("truth", "prediction")
@@ -108,7 +108,7 @@ def _mistakes(answers: pl.DataFrame, model: Classifier) -> Iterator[dict[str, ob
         yield row | {"subject": evidence["label"], "shaded": shaded}
 
 
-def _by_length(answers: pl.DataFrame, model: Classifier) -> Iterator[dict[str, object]]:
+def _by_length(answers: pl.DataFrame, model: Predictor) -> Iterator[dict[str, object]]:
     lengths = answers["length"].to_numpy()
     edges = np.quantile(lengths, np.arange(1, _LENGTH_GROUPS) / _LENGTH_GROUPS)
     groups = np.searchsorted(edges, lengths)

@@ -8,7 +8,7 @@ from lgda_core.auditing.folds import out_of_fold
 from lgda_core.auditing.label_review import review_labels
 from lgda_core.auditing.leaks import find_leaks
 from lgda_core.models.encoded_texts import EncodedTexts
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from tests.corpus import MARKS, planted_rows
 from tests.training_data import train_in
 
@@ -17,7 +17,7 @@ CPU = torch.device("cpu")
 
 def linear_on(rows, folder):
     train_in(folder, "linear", CPU, rows=rows)
-    return Classifier(folder / "model", "cpu")
+    return Predictor(folder / "model", "cpu")
 
 
 def leaks_in(rows, folder):

@@ -12,7 +12,7 @@ from lgda_core.artifacts import TrainedMember
 from lgda_core.errors import InputError
 from lgda_core.models.names import is_sparse, list_models
 from lgda_core.models.presets import PRESETS
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.export import export_model
 from tests.corpus import planted_rows, tagged_rows
 from tests.lgda_core.models.tiny import LABELLED, loss_on, tiny_network
@@ -42,7 +42,7 @@ def trained(request, tmp_path_factory):
     if "transformer" in name:  # It collapses at the others' rate.
         changes |= {"train.learning_rate": 0.003, "train.epochs": 16, "model.hidden": 16}
     train_in(folder, name, CPU, changes, ROWS[task](240))
-    return folder, Classifier(folder / "model", "cpu")
+    return folder, Predictor(folder / "model", "cpu")
 
 
 def test_it_learns_the_words_that_decide_its_labels(trained):

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.export import export_model
 from lgda_core.training.loop import trainer
 from lgda_core.vectors.encoders import encoder_digest, locate_encoder
@@ -35,7 +35,7 @@ def trained(request, tmp_path_factory):
 
 
 def test_it_learns_and_its_folder_stands_alone(trained):
-    classifier = Classifier(trained)
+    classifier = Predictor(trained)
     rows = (planted_rows if classifier.task == "single" else tagged_rows)(100, seed=1)
     expected = [row["label"] if "label" in row else sorted(row["tags"]) for row in rows]
     predictions = classifier.predict([row["text"] for row in rows])
@@ -44,21 +44,21 @@ def test_it_learns_and_its_folder_stands_alone(trained):
 
 
 def test_padding_changes_no_probability_of_any_odd_text(trained):
-    classifier, texts = Classifier(trained), [*TEXTS, None, "half a pair \ud83d"]
+    classifier, texts = Predictor(trained), [*TEXTS, None, "half a pair \ud83d"]
     alone = np.concatenate([classifier.predict_proba([text]) for text in texts])
     np.testing.assert_allclose(classifier.predict_proba(texts), alone, atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["auto", "occlusion"])
 def test_its_pieces_weights_reach_the_words_that_they_spell(trained, method):
-    classifier = Classifier(trained)
+    classifier = Predictor(trained)
     label, mark = ("5", "superb") if classifier.task == "single" else ("fit", "tight")
     words = classifier.explain(f"the  box was {mark} after", label=label, method=method)["words"]
     assert max(words, key=lambda word: word["weight"])["word"] == mark
 
 
 def test_its_export_agrees_with_it(trained, tmp_path):
-    classifier = Classifier(trained, "cpu")
+    classifier = Predictor(trained, "cpu")
     export_model(classifier, tmp_path / "export")
     command = [sys.executable, tmp_path / "export" / "predict.py", *TEXTS]
     rows = map(json.loads, subprocess.check_output(command, text=True).splitlines())
@@ -70,7 +70,7 @@ def test_an_altered_tokenizer_is_refused(trained, tmp_path):
     copy = shutil.copytree(trained, tmp_path / "model")
     (copy / "encoder-tokenizer.json").write_text("{}")
     with pytest.raises(InputError, match=r"encoder-tokenizer\.json was changed"):
-        Classifier(copy)
+        Predictor(copy)
 
 
 @pytest.mark.parametrize("steps", [1, 6], ids=["within an epoch", "after a validation"])

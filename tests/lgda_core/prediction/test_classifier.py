@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import Routing
 from lgda_core.settings.schema import MAX_TOKENS_READ
 from tests.training_data import train_in
@@ -27,7 +27,7 @@ def folder(trained, tmp_path):
 
 
 def test_every_odd_text_gets_the_row_that_it_would_get_alone(trained):
-    classifier = Classifier(trained)
+    classifier = Predictor(trained)
     together = classifier.predict_proba(ODD_TEXTS)
     alone = np.concatenate([classifier.predict_proba([text]) for text in ODD_TEXTS])
     np.testing.assert_allclose(together, alone, atol=1e-5)
@@ -37,19 +37,19 @@ def test_every_odd_text_gets_the_row_that_it_would_get_alone(trained):
 
 def test_a_text_of_twenty_thousand_words_is_read_up_to_the_limit(trained):
     start = "superb " * MAX_TOKENS_READ
-    long, cut = Classifier(trained).predict_proba([start + "awful " * 16_000, start])
+    long, cut = Predictor(trained).predict_proba([start + "awful " * 16_000, start])
     np.testing.assert_allclose(long, cut, atol=1e-6)
 
 
 def test_no_texts_give_no_rows_and_a_bare_string_is_refused(trained):
-    classifier = Classifier(trained)
+    classifier = Predictor(trained)
     assert classifier.predict_proba([]).shape == (0, 3)
     with pytest.raises(InputError, match="list of texts"):
         classifier.predict("superb")
 
 
 def test_the_table_names_the_likeliest_label_with_its_probability(trained):
-    (row,) = Classifier(trained).route(["it was lovely and perfect"], Routing()).to_pylist()
+    (row,) = Predictor(trained).route(["it was lovely and perfect"], Routing()).to_pylist()
     assert list(row) == ["prediction", "confidence", "p_1", "p_3", "p_5"]
     assert (row["prediction"], row["confidence"]) == ("5", row["p_5"])
 
@@ -65,11 +65,11 @@ def test_a_damaged_folder_is_refused_by_the_files_name(folder, name, damage):
     if damage == "delete":
         (folder / name).unlink()
     with pytest.raises(InputError, match=name):
-        Classifier(folder)
+        Predictor(folder)
 
 
 def test_a_newer_format_is_refused_by_its_number(folder):
     document = json.loads((folder / "model.json").read_text())
     (folder / "model.json").write_text(json.dumps(document | {"format": 99}))
     with pytest.raises(InputError, match=r"format 99.*Upgrade lgda"):
-        Classifier(folder)
+        Predictor(folder)

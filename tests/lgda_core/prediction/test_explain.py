@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from lgda_core.errors import InputError
 from lgda_core.evaluation.reports.case_study import case_study
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.explaining.evidence import (
     ScoredText,
     weigh_by_attention,
@@ -26,7 +26,7 @@ def trained(tmp_path_factory):
         if name not in models:
             folder = tmp_path_factory.mktemp(name)
             train_in(folder, name, torch.device("cpu"))
-            models[name] = Classifier(folder / "model", "cpu")
+            models[name] = Predictor(folder / "model", "cpu")
         return models[name]
 
     return model

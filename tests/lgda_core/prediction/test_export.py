@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.export import export_model
 from tests.corpus import tagged_rows
 from tests.training_data import train_in
@@ -30,7 +30,7 @@ TEXTS = ["Superb, and cheap!", "", "it wasn't 好", "the courier was late and aw
 )
 def test_the_example_agrees_with_the_model_without_torch_or_lgda(tmp_path, model, rows, changes):
     train_in(tmp_path, model, torch.device("cpu"), {"train.epochs": 3} | changes, rows)
-    classifier = Classifier(tmp_path / "model", "cpu")
+    classifier = Predictor(tmp_path / "model", "cpu")
     export_model(classifier, tmp_path / "export")
 
     # A Python that can import nothing but these two libraries.
@@ -54,7 +54,7 @@ def test_the_example_agrees_with_the_model_without_torch_or_lgda(tmp_path, model
 
 def test_a_model_too_large_for_onnx_is_refused(tmp_path):
     train_in(tmp_path, "linear", torch.device("cpu"))
-    classifier = Classifier(tmp_path / "model", "cpu")
+    classifier = Predictor(tmp_path / "model", "cpu")
     # A view of one number, which takes no memory.
     classifier.members["linear"].scorer.register_buffer("large", torch.zeros(1).expand(2**29))
     with pytest.raises(InputError, match=r"take 2\.0 GiB"):

@@ -11,7 +11,7 @@ from sklearn.metrics import f1_score
 from lgda_core.dataset.splits import text_digest
 from lgda_core.errors import InputError
 from lgda_core.metrics import Outcomes
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.promotion import record
 from lgda_core.promotion.aligned_model import AlignedModel
 from lgda_core.promotion.record import DataRecord
@@ -41,7 +41,7 @@ def judge(tmp_path_factory):
     def train(rows):
         folder = tmp_path_factory.mktemp("model")
         train_in(folder, "linear", torch.device("cpu"), rows=rows)
-        return Classifier(folder / "model", "cpu")
+        return Predictor(folder / "model", "cpu")
 
     def verdict(rows, before=ROWS, label_map=None, objective="macro_f1", groups=None):
         data = record_of(rows, label_map)

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from tests.corpus import QUICK, planted_rows, tagged_rows
 from tests.few_labels import train_on, without_splits
 
@@ -30,7 +30,7 @@ def test_a_model_that_learns_noise_by_heart_is_scored_at_chance(tmp_path, model)
     assert low < 0.55
     assert high < 0.7
     if model == "linear":
-        final = Classifier(trained.model.model)
+        final = Predictor(trained.model.model)
         assert final.predict(row["text"] for row in rows) == [row["label"] for row in rows]
 
 
@@ -51,21 +51,21 @@ def test_two_rows_a_label_train_and_get_a_wide_interval(tmp_path):
     low, high = trained.scores["intervals"]["macro_f1"]
     assert high - low > 0.5
     assert "means little" in trained.scores["caveat"]
-    assert Classifier(trained.model.model).card.training_rows == 6
+    assert Predictor(trained.model.model).card.training_rows == 6
 
 
 @pytest.mark.parametrize("model", ["linear", "msapa", "pfastrexml"])
 def test_a_tag_of_one_row_is_missing_from_a_fold_and_kept(tmp_path, model):
     rows = [*without_splits(tagged_rows(45)), {"text": "a rare one", "tags": ["rare"]}]
     trained = train_on(rows, tmp_path, QUICK | {"model.name": model, "train.epochs": 1})
-    assert Classifier(trained.model.model).labels == ["C151", "fit", "price", "rare"]
+    assert Predictor(trained.model.model).labels == ["C151", "fit", "price", "rare"]
 
 
 def test_marked_test_rows_give_the_score_and_are_not_trained_on(tmp_path):
     rows = [row for row in planted_rows(70) if row["split"] != "validation"]
     trained = train_on(rows, tmp_path, LINEAR)
     assert trained.scores["measured_on"] == "test rows"
-    assert Classifier(trained.model.model).card.training_rows == 50
+    assert Predictor(trained.model.model).card.training_rows == 50
 
 
 def test_one_group_is_refused(tmp_path):
@@ -75,7 +75,7 @@ def test_one_group_is_refused(tmp_path):
 
 
 def test_a_small_files_linear_model_reads_a_misspelt_word_and_shows_it(tmp_path):
-    model = Classifier(train_on(without_splits(planted_rows(60)), tmp_path, LINEAR).model.model)
+    model = Predictor(train_on(without_splits(planted_rows(60)), tmp_path, LINEAR).model.model)
     assert model.predict(["the box was suberb and lovelly", "it was brokenn"]) == ["5", "1"]
     words = model.explain("the box was brokenn")["words"]
     assert max(words, key=lambda word: word["weight"])["word"] == "brokenn"

@@ -8,7 +8,7 @@ import pytest
 import torch
 from torch.testing import assert_close
 
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.training.loop.cuda_graphs import GraphedStep, round_width
 from tests.corpus import planted_rows, tagged_rows
 from tests.tiny_encoder import QUICK_ENCODER, write_encoder
@@ -79,8 +79,8 @@ def test_a_model_trained_on_the_gpu_learns_and_predicts_the_same_on_a_cpu(tmp_pa
     assert report["device"] == "cuda"
     assert report["best"]["score"] > 0.95
     texts = [row["text"] for row in planted_rows(20, seed=1) + tagged_rows(20, seed=1)]
-    on_gpu = Classifier(tmp_path / "model", "cuda").predict_proba(texts)
-    on_cpu = Classifier(tmp_path / "model", "cpu").predict_proba(texts)
+    on_gpu = Predictor(tmp_path / "model", "cuda").predict_proba(texts)
+    on_cpu = Predictor(tmp_path / "model", "cpu").predict_proba(texts)
     np.testing.assert_allclose(on_gpu, on_cpu, atol=0.005)
 
 
@@ -88,7 +88,7 @@ def test_a_pretrained_encoder_is_fine_tuned_on_the_gpu(tmp_path):
     changes = QUICK_ENCODER | {"encoder.name": str(write_encoder(tmp_path / "encoder"))}
     assert train_in(tmp_path, "lgda", CUDA, changes)["best"]["score"] > 0.95
     texts = [row["text"] for row in planted_rows(20, seed=1)]
-    on_gpu, on_cpu = (Classifier(tmp_path / "model", device) for device in ("cuda", "cpu"))
+    on_gpu, on_cpu = (Predictor(tmp_path / "model", device) for device in ("cuda", "cpu"))
     np.testing.assert_allclose(on_gpu.predict_proba(texts), on_cpu.predict_proba(texts), atol=0.005)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.export import export_model
 from lgda_core.training.members import sentence_encoder
 from tests.corpus import planted_rows, write_rows
@@ -25,7 +25,7 @@ UNLABELLED = [{"text": text} for text in HEAP]
 def test_the_default_encoder_classifies_by_the_list_alone(tmp_path, task):
     choices = {"read.label_list": write_label_list(tmp_path), "read.task": task}
     trained = train_on(UNLABELLED, tmp_path, choices)
-    model = Classifier(trained.model.model)
+    model = Predictor(trained.model.model)
     assert model.predict(TEXTS) == (TRUTH if task == "single" else [[label] for label in TRUTH])
     assert trained.scores is None
     with pytest.raises(InputError, match="promises no precision"):
@@ -35,7 +35,7 @@ def test_the_default_encoder_classifies_by_the_list_alone(tmp_path, task):
 def test_a_listed_label_without_rows_is_still_predicted(tmp_path):
     rows = [{"text": text, "label": label} for text, label in zip(TEXTS, TRUTH, strict=True)]
     trained = train_on(rows[:6], tmp_path, {"read.label_list": write_label_list(tmp_path)})
-    assert Classifier(trained.model.model).predict(TEXTS[6:]) == ["password"] * 3
+    assert Predictor(trained.model.model).predict(TEXTS[6:]) == ["password"] * 3
 
 
 def test_a_tuned_and_teaching_encoder_stands_alone_explains_and_exports(tmp_path, monkeypatch):
@@ -48,7 +48,7 @@ def test_a_tuned_and_teaching_encoder_stands_alone_explains_and_exports(tmp_path
     assert trained.model.report["used"] == ["linear", "sentence_encoder"]
     assert trained.model.report["parts"]["linear"]["guessed_rows"] == 90
 
-    model, texts = Classifier(trained.model.model), ["superb and lovely", "", "okay 好 " * 200]
+    model, texts = Predictor(trained.model.model), ["superb and lovely", "", "okay 好 " * 200]
     assert model.card.training_rows == 18
     for method in ("auto", "integrated"):
         words = model.explain("the  box was superb after", label="5", method=method)["words"]

@@ -11,7 +11,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from torch.testing import assert_close
 
 from lgda_core.models.sparse.voting import ClusterVote
-from lgda_core.prediction.classifier import Classifier
+from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.schema import Settings
 from lgda_core.training.sparse.pfastrexml import choose_sides, inverse_propensities
 from lgda_core.training.sparse.sleec import factorise, near_similarities
@@ -69,7 +69,7 @@ def test_in_the_end_each_text_is_on_the_side_whose_ranking_gives_it_more_dcg():
 
 def test_of_two_labels_that_the_trees_propose_equally_the_nearer_centroid_wins(tmp_path):
     train_in(tmp_path, "pfastrexml", CPU)
-    classifier = Classifier(tmp_path / "model", "cpu")
+    classifier = Predictor(tmp_path / "model", "cpu")
     forest, ids = (
         classifier.members["sparse"].scorer,
         classifier.vocabulary.encode(["tight", "loose"]),
@@ -89,6 +89,6 @@ def test_the_graph_keeps_two_cliques_apart_and_places_a_lone_label():
 
 def test_dxml_aims_at_the_mean_of_a_texts_labels_in_the_graph(tmp_path):
     train_in(tmp_path, "dxml", CPU, {"train.epochs": 1})
-    network = Classifier(tmp_path / "model", "cpu").members["sparse"].scorer
+    network = Predictor(tmp_path / "model", "cpu").members["sparse"].scorer
     mean = network.label_graph[[0, 2]].mean(dim=0)
     assert_close(network.target_of(torch.tensor([[1.0, 0, 1]]))[0], mean / mean.norm())
