@@ -5,7 +5,7 @@ from typing import Any
 from lgda.flows.parameters import lgda_flow
 from lgda.flows.train import train_flow
 from lgda.tasks.runtime.liveness import alive
-from lgda.tasks.runtime.tuning_study import changes_of, open_study
+from lgda.tasks.runtime.tuning_study import changes_of, finished_trials, next_trial, open_study
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
@@ -18,6 +18,8 @@ from lgda_core.plan.resolve import resolve
 from lgda_core.selection.search_space import search_space
 from lgda_core.settings.choices import write_config
 from lgda_core.settings.schema import Recipe
+
+_PARENT = "parent_run"
 
 
 @lgda_flow("lgda-tune", "tune {data}")
@@ -55,25 +57,26 @@ def tune_flow(
 
     with (
         alive(opened),
-        open_study(opened, subject, objective) as study,
-        parent_run(opened, experiment, f"tune {recipe}", study.parent_run) as parent,
+        open_study(opened, subject, objective) as (study, folder),
+        parent_run(opened, experiment, f"tune {recipe}", study.user_attrs.get(_PARENT)) as parent,
     ):
-        study.parent_run = parent.run_id
-        for number in range(len(study.finished()) + 1, trials + 1):
-            trial = study.next_trial(space, resolved.train.seed)
+        study.set_user_attr(_PARENT, parent.run_id)
+        for number in range(len(finished_trials(study)) + 1, trials + 1):
+            trial = next_trial(study, space, resolved.train.seed)
             say(f"\nTrial {number} of {trials}")
             choices = fixed | changes_of(trial)
             facts = train_flow(data, recipe, choices, device, "train", [], experiment, workspace)
             parent.adopt(facts["run_id"], f"trial {number}")
-            study.finish(trial, facts["validation"]["score"], facts["run_id"])
-            parent.log_point(f"validation/{objective}", study.best().values[0], step=number)
+            trial.set_user_attr("run_id", facts["run_id"])
+            study.tell(trial, facts["validation"]["score"])
+            parent.log_point(f"validation/{objective}", study.best_value, step=number)
 
-        best, file = changes_of(study.best()), study.folder / "settings.toml"
+        best, file = changes_of(study.best_trial), folder / "settings.toml"
         write_config(file, fixed | best)
         parent.log_result({"best": best or "no change"}, file)
     tried = [
         {"settings": changes_of(trial), "score": trial.value, "run_id": trial.user_attrs["run_id"]}
-        for trial in study.finished()
+        for trial in finished_trials(study)
     ]
-    results = {"trials": tried, "best": tried[study.finished().index(study.best())]}
+    results = {"trials": tried, "best": tried[finished_trials(study).index(study.best_trial)]}
     return {"run_id": parent.run_id, "settings": str(file), "metric": objective, **results}

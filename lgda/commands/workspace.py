@@ -58,19 +58,20 @@ def ui(mlflow_port: int, prefect_port: int, workspace: str | None, as_json: bool
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     opened = Workspace(workspace)
-    with suppress(KeyboardInterrupt), serving_pages(opened, mlflow_port, prefect_port) as pages:
+    pages = serving_pages(opened, mlflow_port, prefect_port)
+    with suppress(KeyboardInterrupt), pages as (addresses, servers):
         links = latest_links(opened)
-        facts = {name.lower(): url for name, url in pages.addresses.items()} | links
+        facts = addresses | links
         shown = {
             "MLflow": links["runs"],
             "Report": links.get("report"),
             "Prefect": facts["prefect"],
         }
         show(facts, [f"{name:<8} {url}" for name, url in shown.items() if url], as_json)
-        if pages.servers:
+        if servers:
             click.echo("Ctrl-C stops them.", err=True)
-        while pages.servers:
-            for server in pages.servers:
+        while servers:
+            for server in servers:
                 server.require_running()
             with suppress(RunError):  # The user's own tracking server may be away.
                 close_dead_runs(opened)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
 
 from lgda.tasks.runtime.addresses import remember_address
 from lgda.tasks.runtime.mlflow_store import (
@@ -16,34 +15,24 @@ from lgda.tasks.runtime.servers import Server, free_port, without_password
 from lgda.tasks.runtime.workspace import Workspace
 
 
-@dataclass
-class Pages:
-    addresses: dict[str, str] = field(default_factory=dict)
-    # Those that we started. The user's own servers need no starting.
-    servers: list[Server] = field(default_factory=list)
-
-    def add(self, server: Server) -> None:
-        self.addresses[server.name] = server.url
-        self.servers.append(server)
-
-
 @contextmanager
-def serving_pages(workspace: Workspace, mlflow_port: int, prefect_port: int) -> Iterator[Pages]:
-    pages = Pages()
+def serving_pages(
+    workspace: Workspace, mlflow_port: int, prefect_port: int
+) -> Iterator[tuple[dict[str, str], list[Server]]]:
+    """Give both pages' addresses, and the servers that we started. The user's own need no start."""
+    mlflow = without_password(users_tracking_uri() or "")
+    prefect = without_password(users_prefect_url() or "").removesuffix("/api")
     with ExitStack() as stack:
-        own_tracking = users_tracking_uri() or ""
-        if own_tracking.startswith("http"):
-            pages.addresses["MLflow"] = without_password(own_tracking)
-        else:
-            pages.add(stack.enter_context(closing(_start_mlflow(workspace, mlflow_port))))
-            remember_address(workspace, "mlflow", pages.addresses["MLflow"])
-        if own_prefect := users_prefect_url():
-            pages.addresses["Prefect"] = without_password(own_prefect).removesuffix("/api")
-        else:
-            pages.add(stack.enter_context(prefect_with_pages(workspace, prefect_port)))
-        for server in pages.servers:
+        servers = []
+        if not mlflow.startswith("http"):
+            servers.append(stack.enter_context(closing(_start_mlflow(workspace, mlflow_port))))
+            remember_address(workspace, "mlflow", mlflow := servers[-1].url)
+        if not prefect:
+            servers.append(stack.enter_context(prefect_with_pages(workspace, prefect_port)))
+            prefect = servers[-1].url
+        for server in servers:
             server.wait_until_healthy("/")
-        yield pages
+        yield {"mlflow": mlflow, "prefect": prefect}, servers
 
 
 def _start_mlflow(workspace: Workspace, port: int) -> Server:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import optuna
 from optuna.distributions import BaseDistribution
+from optuna.samplers import TPESampler
+from optuna.study import Study
 from optuna.trial import FrozenTrial, Trial, TrialState
 
 from lgda.tasks.runtime.workspace import Workspace
@@ -15,48 +17,27 @@ from lgda_core.settings.objectives import sign_of
 _RANDOM_TRIALS = 5
 
 
-class Study:
-    def __init__(self, study: optuna.Study, folder: Path) -> None:
-        self.folder = folder
-        self._study = study
+def finished_trials(study: Study) -> list[FrozenTrial]:
+    return study.get_trials(states=[TrialState.COMPLETE])
 
-    @property
-    def parent_run(self) -> str | None:
-        return self._study.user_attrs.get("parent_run")
 
-    @parent_run.setter
-    def parent_run(self, run_id: str) -> None:
-        self._study.set_user_attr("parent_run", run_id)
-
-    def finished(self) -> list[FrozenTrial]:
-        return self._study.get_trials(states=[TrialState.COMPLETE])
-
-    def best(self) -> FrozenTrial:
-        return self._study.best_trial
-
-    def next_trial(self, space: Mapping[str, BaseDistribution], seed: int) -> Trial:
-        """The first trial changes nothing, so the result is never worse than no tuning."""
-        # A stopped trial is taken up again, and its training goes on from its checkpoint.
-        for stopped in self._study.get_trials(states=[TrialState.RUNNING]):
-            self._study.enqueue_trial(stopped.params)
-            self._study.tell(stopped.number, state=TrialState.FAIL)
-        done = len(self.finished())
-        # Seeded by the trial's number, so that a resumed search repeats no earlier trial.
-        self._study.sampler = optuna.samplers.TPESampler(
-            n_startup_trials=_RANDOM_TRIALS, seed=(seed + done) % 2**32
-        )
-        return self._study.ask(dict(space) if done else {})
-
-    def finish(self, trial: Trial, score: float, run_id: str) -> None:
-        trial.set_user_attr("run_id", run_id)
-        self._study.tell(trial, score)
+def next_trial(study: Study, space: Mapping[str, BaseDistribution], seed: int) -> Trial:
+    """The first trial changes nothing, so the result is never worse than no tuning."""
+    # A stopped trial is taken up again, and its training goes on from its checkpoint.
+    for stopped in study.get_trials(states=[TrialState.RUNNING]):
+        study.enqueue_trial(stopped.params)
+        study.tell(stopped.number, state=TrialState.FAIL)
+    done = len(finished_trials(study))
+    # Seeded by the trial's number, so that a resumed search repeats no earlier trial.
+    study.sampler = TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=(seed + done) % 2**32)
+    return study.ask(dict(space) if done else {})
 
 
 @contextmanager
 def open_study(
     workspace: Workspace, subject: Mapping[str, object], objective: str
-) -> Iterator[Study]:
-    """Open the study for `subject`: the data and settings that all its trials share."""
+) -> Iterator[tuple[Study, Path]]:
+    """Give the study and its folder. `subject` is the data and settings that its trials share."""
     key = value_digest(subject)[:16]
     folder = workspace.folder("tuning", key)
     waiting = "Waiting for another lgda tune, which is running the same search."
@@ -69,7 +50,7 @@ def open_study(
                 direction="maximize" if sign_of(objective) > 0 else "minimize",
                 load_if_exists=True,
             )
-        yield Study(study, folder)
+        yield study, folder
 
 
 def changes_of(trial: Trial | FrozenTrial) -> dict[str, object]:

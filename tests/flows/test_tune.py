@@ -2,7 +2,7 @@ import pytest
 from mlflow import MlflowClient
 
 import lgda
-from lgda.tasks.runtime.tuning_study import open_study
+from lgda.tasks.runtime.tuning_study import next_trial, open_study
 from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.plan.resolve import resolve
 from lgda_core.selection.search_space import search_space
@@ -36,15 +36,15 @@ def test_a_search_goes_on_under_one_parent_and_ends_with_a_file_for_run(first_ru
 
 def test_a_trial_that_was_stopped_is_taken_up_with_its_settings(tmp_path):
     workspace, space = Workspace(tmp_path), search_space(resolve("default", {}, "single"), [])
-    with open_study(workspace, {}, "mean_absolute_error") as study:
-        study.finish(study.next_trial(space, seed=0), 0.5, "first")
-        stopped = study.next_trial(space, seed=0).params
-    with open_study(workspace, {}, "mean_absolute_error") as study:
-        again = study.next_trial(space, seed=5)
+    with open_study(workspace, {}, "mean_absolute_error") as (study, _):
+        study.tell(next_trial(study, space, seed=0), 0.5)
+        stopped = next_trial(study, space, seed=0).params
+    with open_study(workspace, {}, "mean_absolute_error") as (study, _):
+        again = next_trial(study, space, seed=5)
         assert again.params == stopped
-        study.finish(again, 0.4, "second")
-        assert study.next_trial(space, seed=0).params != stopped
-        assert study.best().user_attrs["run_id"] == "second"  # Less error is better.
+        study.tell(again, 0.4)
+        assert next_trial(study, space, seed=0).params != stopped
+        assert study.best_params == stopped  # Less error is better.
 
 
 def test_the_linear_model_has_nothing_to_tune(first_run, workspace):
