@@ -1,6 +1,6 @@
 """Texts as token ids, end to end in one array, from which any batch is one gather."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from itertools import chain
 from pathlib import Path
@@ -13,6 +13,21 @@ import torch
 from torch import Tensor
 
 from lgda_core.text.vocabulary import PADDING, UNKNOWN, Vocabulary
+
+
+def batches_by_length(
+    lengths: np.ndarray, count: Callable[[np.ndarray], int], *, shortest_first: bool = False
+) -> Iterator[np.ndarray]:
+    """Yield the indices of texts of similar length, which need little padding.
+
+    `count` is given the sorted lengths that remain, and says how many make the next batch.
+    """
+    order = np.argsort(lengths if shortest_first else -lengths, kind="stable")
+    in_order, start = lengths[order], 0
+    while start < len(order):
+        end = start + max(1, count(in_order[start:]))
+        yield order[start:end]
+        start = end
 
 
 class EncodedTexts:
@@ -72,6 +87,15 @@ class EncodedTexts:
         taken.lengths = self.lengths[rows]
         taken._lengths, taken._starts = self._lengths[numbers], self._starts[numbers]
         return taken
+
+    def batches(self, tokens_at_once: int) -> Iterator[tuple[np.ndarray, Tensor]]:
+        """Yield rows of similar length with their ids, of which a batch has at most so many."""
+        for rows in batches_by_length(self.lengths, lambda left: tokens_at_once // left[0]):
+            yield rows, self.gather(rows)
+
+    def gather(self, rows: np.ndarray) -> Tensor:
+        """Give these rows' ids, padded to the longest."""
+        return self.pad(torch.from_numpy(rows).to(self.device), int(self.lengths[rows].max()))
 
     def pad(self, rows: Tensor, width: int) -> Tensor:
         """Gather these rows as (rows, width), on the device and without waiting for it."""

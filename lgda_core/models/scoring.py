@@ -2,9 +2,9 @@
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from lgda_core.models.encoded_texts import EncodedTexts
+from lgda_core.models.encoded_texts import EncodedTexts, batches_by_length
 from lgda_core.models.layers.recurrent import Bidirectional
 
 # As counted by `bytes_per_text`. Scoring keeps no gradients, and takes about a third of that.
@@ -37,19 +37,18 @@ class Scorer(nn.Module):
     @torch.inference_mode()
     def score_texts(self, texts: EncodedTexts) -> np.ndarray:
         """Give the logits (texts, labels) in float32, batching texts of similar length."""
-        order = np.argsort(-texts.lengths, kind="stable")
-        rows = torch.from_numpy(order).to(texts.device)
-        logits = torch.empty(len(texts), self.num_labels, device=texts.device)
-        budget, done = _BYTES_IN_BATCH[texts.device.type], 0
-        while done < len(order):
-            width = int(texts.lengths[order[done]])
-            batch = rows[done : done + max(1, budget // self.bytes_per_text(width))]
-            try:
-                logits[batch] = self(texts.pad(batch, width))
-            except torch.OutOfMemoryError:
-                if len(batch) == 1:
-                    raise
-                budget //= 2
-            else:
-                done += len(batch)
-        return logits.cpu().numpy()
+        logits = torch.empty(len(texts), self.num_labels)
+        budget = _BYTES_IN_BATCH[texts.device.type]
+        for rows in batches_by_length(
+            texts.lengths, lambda left: budget // self.bytes_per_text(int(left[0]))
+        ):
+            logits[rows] = self._score_or_split(texts.gather(rows)).float().cpu()
+        return logits.numpy()
+
+    def _score_or_split(self, ids: Tensor) -> Tensor:
+        try:
+            return self(ids)
+        except torch.OutOfMemoryError:
+            if len(ids) == 1:
+                raise
+        return torch.cat([self._score_or_split(half) for half in ids.chunk(2)])

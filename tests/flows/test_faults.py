@@ -74,7 +74,7 @@ def test_kills_in_set_up_and_in_training_lose_nothing(tmp_path, run, capfd):
 
 def checkpoint_time(workspace):
     # A pattern with ** would fail on the folders that other stages rename meanwhile.
-    found = workspace.glob("store/partial/network-*/scratch/checkpoint.safetensors")
+    found = workspace.glob("store/partial/network-*/scratch/checkpoint.pt")
     return max((path.stat().st_mtime for path in found), default=0)
 
 

@@ -49,7 +49,7 @@ class Bidirectional(nn.Module):
         """
         if self.cell == "gru" and inputs.is_cpu and not torch.jit.is_tracing():
             return self.run_hand_written(inputs, mask)
-        return self.run_stock(inputs, mask)
+        return self.run_stock(inputs, mask)[0]
 
     def run_hand_written(
         self, inputs: Tensor, mask: Tensor, places: Tensor | None = None
@@ -61,15 +61,8 @@ class Bidirectional(nn.Module):
         dtype = self._dtype_on(inputs.device)
         return run_gru(inputs.to(dtype), places, mask, *(tensor.to(dtype) for tensor in weights))
 
-    def states_and_cells(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """For an LSTM: return the states, and both directions' final cells concatenated."""
-        states, _, cells = self._call_stock(inputs, mask)
-        return states, torch.cat(cells.unbind(), dim=-1)
-
-    def run_stock(self, inputs: Tensor, mask: Tensor) -> Tensor:
-        return self._call_stock(inputs, mask)[0]
-
-    def _call_stock(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+    def run_stock(self, inputs: Tensor, mask: Tensor) -> tuple[Tensor, ...]:
+        """Give what torch's kernel does: all states, the final ones, and an LSTM's final cells."""
         dtype = self._dtype_on(inputs.device)
         flag = functional.pad((~mask).unsqueeze(-1).to(dtype), (0, _FLAG_COLUMNS - 1))
         flagged = torch.cat([inputs.to(dtype), flag], dim=-1)

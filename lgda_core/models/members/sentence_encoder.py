@@ -12,9 +12,11 @@ from lgda_core.models.layers import pretrained
 from lgda_core.models.members.base import Scores, TokenizedText, Weights
 from lgda_core.models.members.pretrained import PretrainedMember
 from lgda_core.models.scoring import Scorer
+from lgda_core.progress import Progress, no_progress
 from lgda_core.text.vocabulary import PADDING
 
 FILES = pretrained.EncoderFiles("sentence-config.json", "sentence-tokenizer.json")
+_PIECES_IN_BATCH = {"cpu": 2_048, "cuda": 65_536}
 
 
 class SentenceClassifier(Scorer):
@@ -39,19 +41,13 @@ class SentenceClassifier(Scorer):
         total = (states.float() * (ids != PADDING).unsqueeze(-1)).sum(dim=1)
         return functional.normalize(total, dim=1)
 
-
-class _Embeddings(Scorer):
-    """Gives the embeddings in place of the logits."""
-
-    def __init__(self, classifier: SentenceClassifier) -> None:
-        super().__init__()
-        self.classifier, self.num_labels = classifier, classifier.head.in_features
-
-    def bytes_per_text(self, tokens: int) -> int:
-        return self.classifier.bytes_per_text(tokens)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.classifier.embed(ids)
+    @torch.no_grad()
+    def embed_texts(self, texts: EncodedTexts, progress: Progress = no_progress) -> Tensor:
+        vectors, done = torch.empty(len(texts), self.head.in_features, device=texts.device), 0
+        for rows, ids in texts.batches(_PIECES_IN_BATCH[texts.device.type]):
+            vectors[rows] = self.embed(ids)
+            progress(done := done + len(rows), len(texts), "embedding")
+        return vectors
 
 
 def nearest_cosines(vectors: Tensor, examples: Tensor, rank: int = 1) -> np.ndarray:
@@ -79,10 +75,9 @@ class SentenceEncoderMember(PretrainedMember):
     @torch.inference_mode()
     def score(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> Scores:
         encoded = EncodedTexts.from_lists(self.encode(texts, tokens), self.device)
-        vectors = _Embeddings(self.scorer).score_texts(encoded)
-        on_device = torch.from_numpy(vectors).to(self.device)
-        logits = self.scorer.head(on_device).cpu().numpy()
-        return Scores(logits, vectors, nearest_cosines(on_device, self.scorer.examples))
+        vectors = self.scorer.embed_texts(encoded)
+        logits = self.scorer.head(vectors).cpu().numpy()
+        return Scores(logits, vectors.cpu().numpy(), nearest_cosines(vectors, self.scorer.examples))
 
     def scaled_logits(self, ids: Tensor, scales: Tensor) -> Tensor:
         return self.scorer.head(self.scorer.embed(ids, scales))

@@ -93,9 +93,9 @@ class Sgm(Network):
         """Give the top layer's states, and every layer's final states and cells in one row."""
         states, finals, cells = embedded, [], []
         for layer in self.layers:
-            states, cell = layer.states_and_cells(states, mask)  # type: ignore[operator]
+            states, _, last_cells = layer.run_stock(states, mask)  # type: ignore[operator]
             finals.append(final_states(states, mask))
-            cells.append(cell)
+            cells += last_cells.unbind()
             states = self.dropout(states)
         return states, torch.cat(finals + cells, dim=-1)
 

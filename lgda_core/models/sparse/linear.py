@@ -3,23 +3,23 @@
 Each n-gram is one integer, so that the features need no strings and can be exported with the rest.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.scoring import Scorer
+from lgda_core.models.weights import Tables
 from lgda_core.text.vocabulary import PADDING
 
 LONGEST_NGRAM = 3
 # Three ids fit in 63 bits. No id is 0 but padding, so n-grams of two lengths never share a key.
 ID_LIMIT = 2**21
 NO_NGRAM = 0
-_TOKENS_AT_ONCE = 100_000
+TOKENS_AT_ONCE = 30_000
 
 
 def ngram_keys(ids: Tensor) -> Tensor:
@@ -32,15 +32,9 @@ def ngram_keys(ids: Tensor) -> Tensor:
     return torch.cat(keys, dim=1)
 
 
-class TfIdf(nn.Module):
-    keys: Tensor
+class TfIdf(Tables):
+    keys: Tensor  # Sorted. The first is NO_NGRAM, with an idf of 0, and stands for all unknown.
     idf: Tensor
-
-    def __init__(self, *, keys: Tensor, idf: Tensor) -> None:
-        """keys is sorted. Its first is NO_NGRAM, with an idf of 0, and stands for all unknown."""
-        super().__init__()
-        self.register_buffer("keys", keys)
-        self.register_buffer("idf", idf)
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """Give each text's feature numbers and their values, both (batch, 3 * tokens).
@@ -115,7 +109,7 @@ class Linear(Scorer):
         if texts.device.type != "cpu":
             return super().score_texts(texts)
         logits = torch.empty(len(texts), self.num_labels)
-        for rows, ids in padded_batches(texts, np.arange(len(texts))):
+        for rows, ids in texts.batches(TOKENS_AT_ONCE):
             values, features, starts = map(torch.from_numpy, self.tfidf.sparse_rows(ids))
             logits[rows] = self.bias + functional.embedding_bag(
                 features, self._full_weight, starts[:-1], mode="sum", per_sample_weights=values
@@ -125,15 +119,6 @@ class Linear(Scorer):
     @cached_property
     def _full_weight(self) -> Tensor:
         return self.weight.float()
-
-
-def padded_batches(texts: EncodedTexts, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
-    """Yield rows of like length, with their ids."""
-    remaining = rows[np.argsort(-texts.lengths[rows], kind="stable")]
-    while len(remaining):
-        lengths = texts.lengths[remaining[: max(1, _TOKENS_AT_ONCE // texts.lengths[remaining[0]])]]
-        batch, remaining = np.split(remaining, [np.count_nonzero(2 * lengths >= lengths[0])])
-        yield batch, texts.pad(torch.from_numpy(batch), int(lengths[0]))
 
 
 def _bisect(table: Tensor, keys: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from lgda_core.labels import Labelling
-from lgda_core.models.encoded_texts import EncodedTexts
+from lgda_core.models.encoded_texts import EncodedTexts, batches_by_length
 
 # Rows are sorted within pools of this many batches: enough to match lengths closely, and few
 # enough that a text meets other neighbours in each epoch.
@@ -18,14 +18,11 @@ def plan_epoch(lengths: np.ndarray, batch_size: int, seed: int, epoch: int) -> l
     """Give every row once. The plan follows from its arguments, so a resumed run repeats it."""
     generator = np.random.default_rng([seed, epoch])
     shuffled = generator.permutation(len(lengths))
-    batches = []
-    for pool in _cut(shuffled, batch_size * _BATCHES_IN_POOL):
-        batches += _cut(pool[np.argsort(lengths[pool], kind="stable")], batch_size)
+    pool_size, batches = batch_size * _BATCHES_IN_POOL, []
+    for pool in np.split(shuffled, range(pool_size, len(shuffled), pool_size)):
+        in_pool = batches_by_length(lengths[pool], lambda _: batch_size, shortest_first=True)
+        batches += [pool[batch] for batch in in_pool]
     return [batches[index] for index in generator.permutation(len(batches))]
-
-
-def _cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
-    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 class Targets:
@@ -53,6 +50,4 @@ class Targets:
         return matrix.scatter_(1, self.ids[rows].long(), 1.0)[:, :-1]
 
     def summaries_of(self, rows: Tensor) -> Tensor | None:
-        if self._summaries is None:
-            return None
-        return self._summaries.pad(rows, int(self._summaries.lengths[rows.cpu().numpy()].max()))
+        return None if self._summaries is None else self._summaries.gather(rows.cpu().numpy())

@@ -1,66 +1,50 @@
 """Checkpoints: weights, optimiser and random state in one file, to resume training exactly."""
 
+import io
 import json
-from collections.abc import Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import nn
 
-from lgda_core.models.weights import under
+from lgda_core.training.loop.state import TrainingState
 
 
+@dataclass(frozen=True)
 class Checkpoint:
-    def __init__(
-        self,
-        path: Path,
-        networks: Mapping[str, nn.Module],
-        optimizer: torch.optim.Optimizer,
-        device: torch.device,
-    ) -> None:
-        self._path = path
-        self._networks = nn.ModuleDict(networks)
-        self._optimizer = optimizer
-        self._device = device
+    path: Path
+    networks: nn.ModuleList
+    optimizer: torch.optim.Optimizer
+    device: torch.device
 
-    def save(self, record: Mapping[str, object]) -> None:
-        tensors = {f"network/{name}": value for name, value in self._networks.state_dict().items()}
-        for index, state in self._optimizer.state_dict()["state"].items():
-            tensors.update({f"optimizer/{index}/{name}": value for name, value in state.items()})
-        tensors[f"random/{self._device.type}"] = self._generator().get_state()
-        unfinished = self._path.with_suffix(".unfinished")
-        unfinished.write_bytes(save(tensors, metadata={"record": json.dumps(record)}))
-        unfinished.replace(self._path)
+    def save(self, state: TrainingState) -> None:
+        contents = {
+            "state": json.dumps(asdict(state)),
+            "networks": self.networks.state_dict(),
+            "optimizer": self.optimizer.state_dict()["state"],
+            "random": {self.device.type: self._generator().get_state()},
+        }
+        # Through memory, as torch would hide the error of a full disk behind one of its own.
+        torch.save(contents, buffer := io.BytesIO())
+        unfinished = self.path.with_suffix(".unfinished")
+        unfinished.write_bytes(buffer.getbuffer())
+        unfinished.replace(self.path)
 
-    def restore(self) -> Any:
-        """Give the saved record, or None if there is no whole checkpoint."""
+    def restore(self) -> TrainingState | None:
+        """Give the saved state, or None if there is no whole checkpoint."""
         try:
-            with safe_open(self._path, "pt") as file:
-                record = json.loads(file.metadata()["record"])
-                names = file.keys()
-                tensors = {name: file.get_tensor(name).clone() for name in names}
-        except (FileNotFoundError, SafetensorError):
+            saved = torch.load(self.path, map_location="cpu", weights_only=True)
+        except Exception:  # Each kind of damage raises an error of its own.
             return None
-
-        self._networks.load_state_dict(under("network/", tensors))
-        groups = self._optimizer.param_groups
-        count = sum(len(group["params"]) for group in groups)
-        saved = {index: under(f"optimizer/{index}/", tensors) for index in range(count)}
-        # A weight that never had a gradient has no state.
-        state = {index: values for index, values in saved.items() if values}
-        rates = [group["lr"] for group in groups]
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": state})
-        # Loading replaces the learning-rate tensors, but a CUDA graph reads the original ones.
-        for group, rate in zip(self._optimizer.param_groups, rates, strict=True):
-            group["lr"] = rate
-        if f"random/{self._device.type}" in tensors:
-            self._generator().set_state(tensors[f"random/{self._device.type}"])
-        return record
+        self.networks.load_state_dict(saved["networks"])
+        # The groups' options stay as they are, since they depend on the device.
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": saved["optimizer"]})
+        if self.device.type in saved["random"]:
+            self._generator().set_state(saved["random"][self.device.type])
+        return TrainingState(**json.loads(saved["state"]))
 
     def _generator(self) -> torch.Generator:
-        if self._device.type == "cuda":
-            return torch.cuda.default_generators[self._device.index]
+        if self.device.type == "cuda":
+            return torch.cuda.default_generators[self.device.index]
         return torch.default_generator

@@ -6,15 +6,18 @@ from dataclasses import dataclass, field
 # An epoch of a tiny corpus is a handful of steps: too few to conclude that learning has ended.
 _FEWEST_STEPS_WITHOUT_GAIN = 150
 _FEWEST_STEPS_TO_STALL = 50
-# Smaller gains are not worth another epoch. The second is a share of the loss.
-_LEAST_SCORE_GAIN, _LEAST_LOSS_GAIN = 0.0005, 0.002
+# Smaller gains are not worth another epoch.
+_LEAST_SCORE_GAIN = 0.0005
+_LEAST_LOSS_GAIN = 0.002  # As a share of the loss.
 # Where every validation row is already right, the loss would shrink by that share for ever.
 _NEGLIGIBLE_LOSS = 0.0002
-# A network that removes less than this share of the baseline's loss will not join the blend, unless
-# its own loss still falls by the second share a validation.
+# A network is futile if blending it removes less than 0.5% of the baseline's loss, and its own loss
+# falls by less than 3% from one validation to the next.
 _GAIN_TO_JOIN, _FAST_FALL = 0.005, 0.03
-# To forecast the end: the steps to a usual best loss, and the range of a gain over the one before.
-_USUAL_STEPS, _FAST_SHRINKING, _SLOW_SHRINKING = 2_000, 0.3, 0.6
+# For the estimate of the time left: the best loss usually comes after about so many steps.
+_USUAL_STEPS = 2_000
+# Each validation's gain is usually 30 to 60% of the one before.
+_FAST_SHRINKING, _SLOW_SHRINKING = 0.3, 0.6
 
 
 @dataclass
@@ -58,15 +61,15 @@ class TrainingState:
         stale_steps = self.checks[-1]["step"] - last_gain
         return len(stale) >= patience and stale_steps >= _FEWEST_STEPS_WITHOUT_GAIN
 
-    def has_had_its_chance(self) -> bool:
-        """Tell whether a validation now could show the network to be futile."""
+    def can_be_judged(self) -> bool:
+        """Tell whether it has trained long enough to show whether it adds to the blend."""
         return bool(self.checks) and self.steps >= _FEWEST_STEPS_WITHOUT_GAIN
 
     def is_futile(self) -> bool:
         gains = [check["gain"] for check in self.checks[1:] if "gain" in check]
         return bool(gains) and max(gains) < _GAIN_TO_JOIN and self._last_fall() < _FAST_FALL
 
-    def foreseen_steps(self, between_checks: float, patience: int) -> float:
+    def expected_steps(self, between_checks: float, patience: int) -> float:
         """Guess where early stopping will end the training."""
         if self.keeps_last:
             return math.inf

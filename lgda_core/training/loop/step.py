@@ -1,7 +1,5 @@
 """One step of training. Nothing in it waits for the device, so CUDA can replay it as a graph."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -12,12 +10,12 @@ from lgda_core.models.hardware import use_bfloat16
 from lgda_core.models.networks.base import Batch, Network
 from lgda_core.settings.schema import TrainSettings
 from lgda_core.training.loop.batches import Targets
-from lgda_core.training.loop.distributed import DistributedGradients
+from lgda_core.training.loop.distributed import own_share, sum_over_processes
 from lgda_core.training.loop.optimizers import make_optimizer
 
 # A batch that would need more than this is split, and its gradients are accumulated.
 _BYTES_IN_PASS = {"cpu": 2**30, "cuda": 2**33}
-# It moves no weight, and 100 more steps of decay leave it a normal float.
+# Momentum below this moves no weight. Until it is next cleared, it cannot become subnormal.
 _FADED_MOMENTUM = 1e-30
 
 
@@ -28,6 +26,7 @@ class Step:
         texts: EncodedTexts,
         targets: Targets,
         settings: TrainSettings,
+        is_distributed: bool = False,
     ) -> None:
         self.network = network
         self._parameters = list(network.parameters())
@@ -42,11 +41,7 @@ class Step:
         self.loss_sum = torch.zeros((), device=device)
         self.optimizer = make_optimizer(network, settings, device)
         self.set_learning_rate(settings.learning_rate)
-        self._distributed: DistributedGradients | None = None
-
-    def distribute(self) -> None:
-        """From now on, take each step together with the other processes of the group."""
-        self._distributed = DistributedGradients(self.network, self._adversarial, self._bfloat16)
+        self.is_distributed = is_distributed
 
     def set_learning_rate(self, rate: float) -> None:
         for group in self.optimizer.param_groups:
@@ -80,18 +75,16 @@ class Step:
         return max(1, self._bytes_in_pass // self.network.bytes_per_text(width))
 
     def accumulate_gradients(self, rows: Tensor, width: int) -> Tensor:
-        if self._distributed:
-            return self._distributed.accumulate(rows, lambda own: list(self._batches(own, width)))
+        """Accumulate the gradient of the batch's mean loss, and return the summed loss."""
+        backward = self._backward_adversarial if self._adversarial else self._backward
+        own = own_share(rows) if self.is_distributed else rows
         total = torch.zeros_like(self.loss_sum)
-        for batch in self._batches(rows, width):
-            backward = self._backward_adversarial if self._adversarial else self._backward
-            total += backward(batch, len(rows))
-        return total
-
-    def _batches(self, rows: Tensor, width: int) -> Iterator[Batch]:
-        for chunk in rows.split(self._rows_in_pass(width)):
+        for chunk in filter(len, own.split(self._rows_in_pass(width))):
             targets, summaries = self._targets.one_hot(chunk), self._targets.summaries_of(chunk)
-            yield Batch(self._texts.pad(chunk, width), targets, summaries)
+            total += backward(Batch(self._texts.pad(chunk, width), targets, summaries), len(rows))
+        if self.is_distributed:
+            sum_over_processes(self.network, total)
+        return total
 
     def _backward(
         self, batch: Batch, rows: int, vectors: tuple[Tensor, Tensor] | None = None

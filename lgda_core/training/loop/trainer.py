@@ -2,16 +2,14 @@
 
 import copy
 import math
-import operator
 import time
 from collections.abc import Callable
-from dataclasses import asdict
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import nn
 
 from lgda_core.deadline import NO_DEADLINE, Deadline, OutOfTimeError
 from lgda_core.errors import RunError
@@ -20,26 +18,25 @@ from lgda_core.models.networks.base import Network
 from lgda_core.plan.network import count_epochs
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.schema import TrainSettings
+from lgda_core.training.job import FitJob
 from lgda_core.training.loop.batches import Targets, plan_epoch
 from lgda_core.training.loop.checkpoint import Checkpoint
 from lgda_core.training.loop.cuda_graphs import GraphedStep
-from lgda_core.training.loop.distributed import from_leader, is_leader
+from lgda_core.training.loop.distributed import copy_from_leader, from_leader, start_from_leader
 from lgda_core.training.loop.state import TrainingState
 from lgda_core.training.loop.step import Step
 from lgda_core.training.loop.validator import Validator
 
 # Progress and checkpoints come between chunks. A GPU must not be waited for at every step.
 _STEPS_IN_CHUNK = {"cpu": 1, "cuda": 50}
-# After its last step a network scores the validation rows, and then about as many test rows,
-# each at twice the speed of training.
-_CLOSING_WORK = 1.0
 _SECONDS_BETWEEN_CHECKPOINTS = 60
-# The average touches every weight, so it is taken only now and then.
+# Updating the moving average reads every weight, so it is not done at each step.
 _STEPS_BETWEEN_AVERAGES = 4
 # The moving average of the weights spans about this share of the steps so far.
 _AVERAGE_REACH = 0.2
 # Fine-tuning warms up over this share of the steps, and then decays linearly to 0.
 _WARM_UP = 0.1
+# A network that a time limit stops sooner is not worth keeping.
 _FEWEST_STEPS_OF_USE = 10
 _STEPS_BETWEEN_SWEEPS = 100
 
@@ -49,38 +46,45 @@ class Trainer:
         self,
         network: Network,
         texts: EncodedTexts,
-        targets: Targets,
-        validator: Validator,
+        validation: EncodedTexts,
         settings: TrainSettings,
-        checkpoint: Path,
-        by_loss: bool = False,
-        keeps_last: bool = False,
+        job: FitJob,
+        before_validation: Callable[[Network], None] | None = None,
+        summaries: EncodedTexts | None = None,
+        rows: np.ndarray | None = None,
     ) -> None:
+        """With `rows`, it trains on only these of the training rows."""
+        labelling = job.data.train.labels
+        if rows is not None:
+            texts, labelling = texts.take(rows), [labelling[row] for row in rows.tolist()]
+            summaries = summaries and summaries.take(rows)
+        if job.first_fold:
+            settings = replace(settings, epochs=math.ceil(job.first_fold["best"]["epoch"]))
         self.network = network.to(texts.device)
         self._validated = copy.deepcopy(network) if settings.average else network
         self.best_network = copy.deepcopy(network).eval()
         self._best_logits: np.ndarray | None = None
         self.texts = texts
-        self.targets = targets
-        self.validator = validator
-        # Processes that train together all take the leader's validation.
-        self._agree: Callable[[Callable[[], Any]], Any] = operator.call
+        self.targets = Targets(labelling, list(job.data.label_counts), job.device, summaries)
+        self.validator = Validator(validation, job, before_validation)
         self._settings = settings
-        self._step = Step(network, texts, targets, settings)
-        self._take_step: Callable[[Tensor, int], None] = self._step
-        if texts.device.type == "cuda":
-            self._take_step = GraphedStep(self._step)
+        self._step = Step(network, texts, self.targets, settings, job.is_distributed)
+        # A captured graph would hold one process's step alone.
+        is_graphed = texts.device.type == "cuda" and not job.is_distributed
+        self._take_step = GraphedStep(self._step) if is_graphed else self._step
 
-        networks = {"current": network, "best": self.best_network}
-        if settings.average:
-            networks["average"] = self._validated
-        self._checkpoint = Checkpoint(checkpoint, networks, self._step.optimizer, texts.device)
-        saved = self._checkpoint.restore()
-        self.state = (
-            TrainingState(**saved)
-            if saved
-            else TrainingState(settings.learning_rate, by_loss, keeps_last)
+        networks = nn.ModuleList([network, self.best_network, self._validated])
+        path = job.scratch / "checkpoint.pt"
+        self._checkpoint = Checkpoint(path, networks, self._step.optimizer, texts.device)
+        if job.is_distributed:
+            copy_from_leader(path)
+        self.state = self._checkpoint.restore() or TrainingState(
+            settings.learning_rate,
+            by_loss=self.validator.is_calibrated,
+            keeps_last=bool(job.first_fold),
         )
+        if job.is_distributed:
+            start_from_leader(network)
         self.resumed_at = self.state.steps
         self._saved_at = time.monotonic()
         self._steps_in_epoch = math.ceil(len(texts) / settings.batch_size)
@@ -91,14 +95,6 @@ class Trainer:
     def bytes_in_step(self) -> int:
         tokens = round(self.texts.lengths.mean())
         return self._settings.batch_size * self.network.bytes_per_text(tokens)
-
-    def distribute(self) -> None:
-        """Train together with the other processes of the group, which call this too."""
-        self._step.distribute()
-        self._take_step = self._step  # A captured graph would hold one process's step alone.
-        self._agree = from_leader
-        if not is_leader():
-            torch.manual_seed(torch.initial_seed() + torch.distributed.get_rank())  # For dropout.
 
     def fit(self, progress: Progress = no_progress, deadline: Deadline = NO_DEADLINE) -> None:
         """Train until the validations stop gaining. The result is in best_network."""
@@ -118,9 +114,9 @@ class Trainer:
                     self.take_steps(batches[start:stop])
                     self._after_chunk(validate=stop == end)
                     latest = state.checks[-1] if stop == end and not state.diverged else None
-                    foreseen = state.foreseen_steps(len(batches) / check_count, settings.patience)
+                    expected = state.expected_steps(len(batches) / check_count, settings.patience)
                     in_time = state.steps * (1 + seconds / state.seconds_in_steps)
-                    end_step = min(foreseen, epochs * len(batches), in_time)
+                    end_step = min(expected, epochs * len(batches), in_time)
                     total = max(state.steps + 1, round(end_step))
                     progress(state.steps, total, self._note(epoch), latest)
 
@@ -151,17 +147,18 @@ class Trainer:
         state.seconds_in_steps += time.perf_counter() - started
 
     def _seconds_for_steps(self, deadline: Deadline) -> float:
+        """Time is kept to score the validation rows and as many test rows, each twice as fast."""
         seconds_a_token = self.state.seconds_in_steps / max(1, self.state.tokens)
-        closing = _CLOSING_WORK * seconds_a_token * self.validator.texts.lengths.sum()
+        closing = seconds_a_token * self.validator.texts.lengths.sum()
         return float(deadline.seconds_left() - closing)
 
     def _cut_short(self) -> None:
         """The checkpoint comes first, so that a later run goes on as if there had been no stop."""
-        self._checkpoint.save(asdict(self.state))
+        self._checkpoint.save(self.state)
         if self.state.steps < _FEWEST_STEPS_OF_USE and not self.state.checks:
             raise OutOfTimeError("--time-limit is too short to train this model. Give it more.")
         if self.state.loss_rows:
-            self._check()
+            self._validate()
         self.is_cut_short = True
 
     def _share_of_rate(self) -> float:
@@ -181,18 +178,18 @@ class Trainer:
         if not math.isfinite(self.state.loss_sum):
             self._stop_diverged()
         elif validate:
-            self._check()
+            self._validate()
         if validate or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-            self._checkpoint.save(asdict(self.state))
+            self._checkpoint.save(self.state)
             self._saved_at = time.monotonic()
 
-    def _check(self) -> None:
+    def _validate(self) -> None:
         state = self.state
         if self._settings.average and state.steps < _STEPS_BETWEEN_AVERAGES:
             self._update_average()
-        # The gain waits for the baseline, so it is not measured before it can decide anything.
-        with_gain = state.has_had_its_chance()
-        figures = self._agree(lambda: self.validator(self._validated.eval(), with_gain=with_gain))
+        # Measuring the gain waits for the baseline to finish, so it is not done before it matters.
+        validate = partial(self.validator, self._validated.eval(), with_gain=state.can_be_judged())
+        figures = from_leader(validate) if self._step.is_distributed else validate()
         if not math.isfinite(figures["loss"]):
             self._stop_diverged()
             return

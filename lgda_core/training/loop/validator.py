@@ -8,40 +8,37 @@ import numpy as np
 
 from lgda_core.calibration.blending import fit_blend, log_loss
 from lgda_core.calibration.candidates import fit_as_trained, fit_calibrated
-from lgda_core.calibration.holdout import Holdout
 from lgda_core.models.encoded_texts import EncodedTexts
+from lgda_core.models.names import is_calibrated
 from lgda_core.models.networks.base import Network
 from lgda_core.settings.objectives import RANKING_METRICS
+from lgda_core.training.job import FitJob
 
 
 class Validator:
     def __init__(
-        self,
-        texts: EncodedTexts,
-        holdout: Holdout,
-        *,
-        calibrated: bool,
-        tuned: bool,
-        beforehand: Callable[[Network], None] | None = None,
-        baseline: Callable[[], np.ndarray] | None = None,
+        self, texts: EncodedTexts, job: FitJob, prepare: Callable[[Network], None] | None
     ) -> None:
         """A network is scored as it will be used: calibrated or not, with a tuned rule or not."""
         self.texts = texts
         self.latest_logits: np.ndarray | None = None
-        self._beforehand = beforehand
-        self._holdout = holdout
-        self._baseline = baseline
-        self._fit = fit_calibrated if calibrated else fit_as_trained
+        self.is_calibrated = is_calibrated(job.data.settings.model.name)
+        self._prepare = prepare
+        self._holdout = job.holdout()
+        # Only the first fold decides whether the network adds to the baseline.
+        self._baseline = job.baseline_logits if job.baseline and not job.first_fold else None
+        self._fit = fit_calibrated if self.is_calibrated else fit_as_trained
+        is_tuned = self.is_calibrated or job.data.settings.train.decision == "tuned"
         # No threshold changes a ranking.
-        self._tuned = tuned and holdout.objective not in RANKING_METRICS
+        self._tuned = is_tuned and self._holdout.objective not in RANKING_METRICS
 
     def __call__(self, network: Network, *, with_gain: bool = False) -> dict[str, float]:
         """Give the mean `loss`, and the objective as a `score` that is better when higher.
 
         With a baseline, `gain` is the share of its loss that a blend with the network removes.
         """
-        if self._beforehand:
-            self._beforehand(network)
+        if self._prepare:
+            self._prepare(network)
         self.latest_logits = network.score_texts(self.texts)
         logits = self.latest_logits[self._holdout.usable]
         if not np.isfinite(logits).all():

@@ -10,7 +10,7 @@ from lgda_core.models.presets import PRESETS
 from lgda_core.plan.network import plan_update
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.job import FitJob
-from lgda_core.training.loop.setup import make_trainer, train_network
+from lgda_core.training.loop.setup import train_network
 from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.summaries import encode_with_summaries
 
@@ -40,7 +40,7 @@ def prepare_network(job: FitJob) -> Trainer:
     else:
         train, summaries = job.encode(data.train, settings.max_tokens), None
     validation = job.encode(data.validation)
-    return make_trainer(network, train, validation, settings, job, summaries=summaries, rows=rows)
+    return Trainer(network, train, validation, settings, job, summaries=summaries, rows=rows)
 
 
 def _label_graph(job: FitJob) -> torch.Tensor:

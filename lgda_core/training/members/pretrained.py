@@ -10,7 +10,7 @@ from lgda_core.models.networks.build import build_on_pretrained
 from lgda_core.settings.schema import Settings, TrainSettings
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.job import FitJob
-from lgda_core.training.loop.setup import make_trainer, train_network
+from lgda_core.training.loop.setup import train_network
 from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.split import Split
 
@@ -41,7 +41,7 @@ def _prepare(job: FitJob) -> Trainer:
         return EncodedTexts.from_batches(ids, job.scratch / f"{split.name}.ids", job.device)
 
     settings = _for_fine_tuning(data.settings, len(data.train.labels), network.dim)
-    return make_trainer(network, encode(data.train), encode(data.validation), settings, job)
+    return Trainer(network, encode(data.train), encode(data.validation), settings, job)
 
 
 def _for_fine_tuning(settings: Settings, rows: int, width: int) -> TrainSettings:

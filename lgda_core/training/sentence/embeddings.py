@@ -14,8 +14,6 @@ from lgda_core.models.layers.pretrained import Pieces
 from lgda_core.models.members.sentence_encoder import SentenceClassifier
 from lgda_core.progress import Progress, no_progress
 
-_PIECES_IN_BATCH = {"cpu": 2_048, "cuda": 65_536}
-
 
 class Embedder:
     def __init__(
@@ -33,22 +31,10 @@ class Embedder:
         """Calls within one such block share their weights' casts."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._bfloat16)
 
-    def embed_rows(self, texts: EncodedTexts, rows: np.ndarray) -> Tensor:
-        ids = texts.pad(torch.from_numpy(rows).to(self.device), int(texts.lengths[rows].max()))
-        with self.autocast():
-            return self.model.embed(ids)
-
-    @torch.no_grad()
     def embed(self, texts: Sequence[str], progress: Progress = no_progress) -> Tensor:
-        """Give (texts, dim) on the CPU, from batches of like length."""
-        encoded, vectors = self.encode(texts), torch.empty(len(texts), self.model.head.in_features)
-        remaining = np.argsort(-encoded.lengths, kind="stable")
-        while len(remaining):
-            size = max(1, _PIECES_IN_BATCH[self.device.type] // encoded.lengths[remaining[0]])
-            rows, remaining = np.split(remaining, [size])
-            vectors[rows] = self.embed_rows(encoded, rows).cpu()
-            progress(len(texts) - len(remaining), len(texts), "embedding")
-        return vectors
+        """Give (texts, dim) on the CPU."""
+        with self.autocast():
+            return self.model.embed_texts(self.encode(texts), progress).cpu()
 
 
 class EmbeddingCache:

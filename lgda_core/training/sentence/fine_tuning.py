@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lgda_core.models.encoded_texts import EncodedTexts
+from lgda_core.models.encoded_texts import EncodedTexts, batches_by_length
 from lgda_core.progress import Progress
 from lgda_core.training.sentence.embeddings import Embedder
 
@@ -38,8 +38,8 @@ def fine_tune(
     for step, rows in zip(range(steps), _batches(texts.lengths), strict=False):
         if len(present := truth[rows].any(dim=0).nonzero().flatten()):
             with embedder.autocast():
-                of_texts = embedder.embed_rows(texts, rows)
-                of_names = embedder.embed_rows(names, present.numpy())
+                of_texts = embedder.model.embed(texts.gather(rows))
+                of_names = embedder.model.embed(names.gather(present.numpy()))
             labels = torch.cat([truth[rows][:, present], torch.eye(len(present))])
             contrastive_loss(torch.cat([of_texts, of_names]), labels.to(texts.device)).backward()
             done = (step + 0.5) / steps
@@ -71,8 +71,12 @@ def count_epochs(texts: EncodedTexts, labels: int) -> float:
 
 def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:
     """Texts of roughly like length share a batch, which halves the padding."""
-    count = math.ceil(len(lengths) / _BATCH_SIZE)
     while True:
-        order = np.argsort(np.log(lengths) + _LENGTH_NOISE * torch.randn(len(lengths)).numpy())
-        batches = np.array_split(order, count)
-        yield from (batches[index] for index in torch.randperm(count))
+        noisy = np.log(lengths) + _LENGTH_NOISE * torch.randn(len(lengths)).numpy()
+        batches = list(batches_by_length(noisy, _even_share, shortest_first=True))
+        yield from (batches[index] for index in torch.randperm(len(batches)))
+
+
+def _even_share(left: np.ndarray) -> int:
+    """A small last batch would give the loss too few texts to contrast."""
+    return math.ceil(len(left) / math.ceil(len(left) / _BATCH_SIZE))

@@ -5,7 +5,6 @@ import torch
 from lgda_core.models.networks.base import Network
 from lgda_core.models.sparse.voting import ClusterVote, Dxml
 from lgda_core.training.job import FitJob
-from lgda_core.training.loop.setup import make_trainer
 from lgda_core.training.loop.trainer import Trainer
 from lgda_core.training.sparse.features import Features, cluster, count_clusters
 from lgda_core.vectors.label_graph import embed_label_graph
@@ -33,10 +32,10 @@ def prepare_dxml(job: FitJob) -> Trainer:
         """Embed and cluster the training texts anew, since the network has changed."""
         assert isinstance(validated, Dxml)
         for rows in torch.arange(len(texts)).split(_TEXTS_AT_ONCE):
-            embedded, _ = validated.embed(texts.pad(rows, int(texts.lengths[rows.numpy()].max())))
+            embedded, _ = validated.embed(texts.gather(rows.numpy()))
             validated.vote.points[rows] = validated.project(embedded)
         centres, clusters = cluster(validated.vote.points.nan_to_num().numpy(), settings.train.seed)
         validated.vote.centres.copy_(torch.from_numpy(centres))
         validated.vote.clusters.copy_(torch.from_numpy(clusters))
 
-    return make_trainer(network, texts, features.validation, settings.train, job, reindex_texts)
+    return Trainer(network, texts, features.validation, settings.train, job, reindex_texts)

@@ -13,9 +13,9 @@ from lgda_core.models.sparse.linear import (
     ID_LIMIT,
     LONGEST_NGRAM,
     NO_NGRAM,
+    TOKENS_AT_ONCE,
     TfIdf,
     ngram_keys,
-    padded_batches,
 )
 from lgda_core.text.ngrams import FIRST_WORD_ID
 
@@ -54,12 +54,12 @@ def fit_hashed_tfidf(texts: EncodedTexts, rows: np.ndarray, most_features: int) 
 
 
 def to_matrix(tfidf: TfIdf, texts: EncodedTexts, rows: np.ndarray) -> sparse.csr_array:
-    """Give (rows, features), in the order of `rows`, which must be ascending."""
+    """Give (rows, features), in the order of `rows`."""
     # Two large arrays, as the memory of many small blocks would not go back to the system.
     most = LONGEST_NGRAM * texts.lengths[rows].sum()
     values, features = np.empty(most, dtype=np.float32), np.empty(most, dtype=np.int32)
     order, ends, size = [], [np.zeros(1, dtype=np.int32)], 0
-    for batch, ids in padded_batches(texts, rows):
+    for batch, ids in texts.take(rows).batches(TOKENS_AT_ONCE):
         own_values, own_features, starts = tfidf.sparse_rows(ids)
         end = size + len(own_values)
         values[size:end], features[size:end] = own_values, own_features
@@ -77,7 +77,7 @@ def _count_texts(
     """Give the n-grams that are in enough of the rows, and in how many."""
     # One array, sorted in place: np.unique would need three times the memory.
     found, size = np.empty(LONGEST_NGRAM * texts.lengths[rows].sum(), dtype=np.int64), 0
-    for _, ids in padded_batches(texts, rows):
+    for _, ids in texts.take(rows).batches(TOKENS_AT_ONCE):
         keys = np.sort((ids.long() if only_words else ngram_keys(ids)).numpy(), axis=1)
         distinct = keys[np.diff(keys, axis=1, prepend=NO_NGRAM) != 0]
         found[size : size + len(distinct)] = distinct

@@ -38,7 +38,8 @@ def test_outputs_and_gradients_equal_those_of_packed_sequences(cell, path, lengt
     layer = Bidirectional(cell=cell, input_dim=5, hidden_dim=3)
     inputs = torch.randn(len(lengths), max(lengths) + spare, 5, requires_grad=True)
     mask = torch.arange(inputs.shape[1]) < torch.tensor(lengths)[:, None]
-    ours = getattr(layer, path)(inputs, mask) * mask.unsqueeze(-1)
+    states = layer.run_stock(inputs, mask)[0] if path == "run_stock" else layer(inputs, mask)
+    ours = states * mask.unsqueeze(-1)
     expected = packed_reference(layer, inputs, lengths)
     assert_close(ours, expected)
 

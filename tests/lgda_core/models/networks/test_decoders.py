@@ -115,6 +115,6 @@ def test_sgm_learns_the_commonest_label_first_and_then_the_end():
 
 def test_an_lstms_final_cells_are_those_at_the_texts_own_ends():
     layer, inputs = Bidirectional(cell="lstm", input_dim=6, hidden_dim=4), torch.randn(3, 9, 6)
-    _, padded = layer.states_and_cells(inputs, BATCH != 0)
-    _, alone = layer.states_and_cells(inputs[2:, :3], torch.ones(1, 3, dtype=torch.bool))
+    padded = layer.run_stock(inputs, BATCH != 0)[2].transpose(0, 1)
+    alone = layer.run_stock(inputs[2:, :3], torch.ones(1, 3, dtype=torch.bool))[2].transpose(0, 1)
     assert_close(padded[2:], alone)

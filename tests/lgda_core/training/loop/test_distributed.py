@@ -22,7 +22,7 @@ def gradients(*, shared):
     for model, adversarial, rows in CASES:
         step = make_step(model, CPU, adversarial=adversarial)
         if shared:
-            step.distribute()
+            step.is_distributed = True
             step.use_less_memory(batch_size=7, width=12)  # So that a share takes several passes.
         loss = step.accumulate_gradients(torch.arange(rows), 12)
         results.append([loss, *(weights.grad for weights in step.network.parameters())])

@@ -24,9 +24,9 @@ def test_a_network_that_adds_nothing_to_the_baseline_stops(losses, gains, stops)
     assert after(losses, gains).should_stop(patience=2) == stops
 
 
-def test_the_end_is_foreseen_from_the_shrinking_gains():
+def test_the_end_is_estimated_from_the_shrinking_gains():
     # After 1% usually comes 0.3%, and then two checks that gain under 0.2%.
-    assert after([1.0, 0.99]).foreseen_steps(500, patience=2) == 1000 + 3 * 500
+    assert after([1.0, 0.99]).expected_steps(500, patience=2) == 1000 + 3 * 500
     # After 4% and 2% come 1%, 0.5% and 0.25%.
-    assert after([1.0, 0.96, 0.9408]).foreseen_steps(500, patience=2) == 1500 + 5 * 500
-    assert after([1.0, 0.9, 0.95]).foreseen_steps(500, patience=2) == 1000 + 2 * 500
+    assert after([1.0, 0.96, 0.9408]).expected_steps(500, patience=2) == 1500 + 5 * 500
+    assert after([1.0, 0.9, 0.95]).expected_steps(500, patience=2) == 1000 + 2 * 500

@@ -103,9 +103,9 @@ def test_a_few_steps_are_no_model(tmp_path):
 
 def test_a_truncated_checkpoint_starts_training_afresh(tmp_path):
     train_in(tmp_path / "whole", "lgda", CPU, {"train.epochs": 1})
-    checkpoint = (tmp_path / "whole/scratch/network/checkpoint.safetensors").read_bytes()
+    checkpoint = (tmp_path / "whole/scratch/network/checkpoint.pt").read_bytes()
     (tmp_path / "cut/scratch/network").mkdir(parents=True)
-    (tmp_path / "cut/scratch/network/checkpoint.safetensors").write_bytes(checkpoint[:-100])
+    (tmp_path / "cut/scratch/network/checkpoint.pt").write_bytes(checkpoint[:-100])
     assert train_in(tmp_path / "cut", "lgda", CPU, {"train.epochs": 1})["resumed_at_step"] == 0
     assert model_files(tmp_path / "cut") == model_files(tmp_path / "whole")
 
