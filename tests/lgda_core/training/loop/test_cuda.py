@@ -1,6 +1,7 @@
 """These need a GPU, and no library but torch, numpy, pyarrow, safetensors and pytest.
 
-Two need transformers too, and one of them scikit-learn.
+Those with an encoder or the linear model also need transformers and scikit-learn, and
+cross-validation needs all of lgda.
 """
 
 import numpy as np
@@ -8,11 +9,14 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from lgda_core.artifacts import TrainedModel
 from lgda_core.prediction.classifier import Predictor
+from lgda_core.selection.assemble import assemble_model
 from lgda_core.training.loop.cuda_graphs import GraphedStep, round_width
-from tests.corpus import planted_rows, tagged_rows
+from lgda_core.training.members.table import members_of
+from tests.corpus import QUICK, planted_rows, tagged_rows, write_rows
 from tests.tiny_encoder import QUICK_ENCODER, write_encoder
-from tests.training_data import make_step, train_in
+from tests.training_data import make_job, make_step, make_training_data, train_in
 
 pytestmark = [
     pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device"),
@@ -92,12 +96,47 @@ def test_a_pretrained_encoder_is_fine_tuned_on_the_gpu(tmp_path):
     np.testing.assert_allclose(on_gpu.predict_proba(texts), on_cpu.predict_proba(texts), atol=0.005)
 
 
-def test_a_sentence_encoder_is_fine_tuned_on_the_gpu(tmp_path):
+@pytest.fixture(scope="module", params=["linear", "network", "sentence_encoder"])
+def one_member(request, tmp_path_factory):
+    """One member of the default blend, trained on the GPU and loaded on both devices."""
+    folder, name = tmp_path_factory.mktemp("member"), request.param
+    changes = LIGHT | {"auto.sentence_encoder": str(write_encoder(folder / "encoder"))}
+    data = make_training_data(folder / "data", "auto", changes)
+    (kind,) = (kind for kind in members_of(data.settings) if kind.name == name)
+    job = make_job(folder, name, data, CUDA)
+    kind.fit(job)
+    assemble_model(data, {name: job.out}, TrainedModel(folder))
+    return [Predictor(folder / "model", device) for device in (str(CUDA), "cpu")]
+
+
+def test_each_member_learns_on_the_gpu_and_answers_there_as_on_a_cpu(one_member):
+    rows = planted_rows(40, seed=1)
+    texts = [row["text"] for row in rows]
+    on_gpu, on_cpu = (model.answer_texts([*texts, ""]) for model in one_member)
+    np.testing.assert_allclose(on_gpu.probabilities, on_cpu.probabilities, atol=0.005)
+    np.testing.assert_allclose(on_gpu.familiarity, on_cpu.familiarity, atol=0.01)
+    assert np.mean(np.array(one_member[0].predict(texts)) == [row["label"] for row in rows]) > 0.8
+
+
+@pytest.mark.parametrize("method", ["integrated", "gradient", "occlusion"])
+def test_each_member_explains_on_the_gpu_as_on_a_cpu(one_member, method):
+    explanations = (model.explain("the box was superb", method=method) for model in one_member)
+    on_gpu, on_cpu = ([word["weight"] for word in each["words"]] for each in explanations)
+    np.testing.assert_allclose(on_gpu, on_cpu, atol=0.01 * np.abs(on_cpu).max())
+
+
+def test_a_small_file_is_cross_validated_on_the_gpu(tmp_path):
+    pytest.importorskip("gensim")
+    from benchmarks.in_process import run_stages
+
+    rows = [{"text": row["text"], "label": row["label"]} for row in planted_rows(150)]
     encoder = str(write_encoder(tmp_path / "encoder"))
-    changes = {"auto.sentence_encoder": encoder, "auto.network": False}
-    report = train_in(tmp_path, "auto", CUDA, changes)
-    (alone,) = (each for each in report["choice"]["candidates"] if each["parts"][0] != "linear")
-    assert (report["device"], alone["score"] > 0.8) == (CUDA.type, True)
+    choices = QUICK | {"auto.sentence_encoder": encoder, "auto.network": True}
+    (tmp_path / "run").mkdir()
+    data = write_rows(tmp_path / "rows.jsonl", rows)
+    scores = run_stages(data, choices, str(CUDA), tmp_path / "run").scores
+    assert scores["measured_on"] == "cross-validation"
+    assert scores["metrics"]["accuracy"] > 0.9
 
 
 def test_a_run_stopped_on_the_gpu_goes_on_there(tmp_path):
