@@ -1,6 +1,7 @@
 """The README and the manual name only pages, commands, flags and benchmarks that exist."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from lgda.cli import cli
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -37,3 +38,8 @@ def test_commands_take_the_flags_shown(page):
 def test_benchmarks_exist(page):
     for name in re.findall(r"\bbenchmarks\.(\w+)", page.read_text()):
         assert (ROOT / "benchmarks" / f"{name}.py").exists()
+
+
+def test_the_changelog_starts_with_the_present_version():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search(r"(?m)^## (\S+)", (ROOT / "CHANGELOG.md").read_text())[1] == version
