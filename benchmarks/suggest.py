@@ -32,7 +32,7 @@ def open_embedder(folder: Path) -> Embedder:
         locate_encoder(ENGLISH_ENCODER), folder, cpu, FILES, 128
     )
     model = SentenceClassifier(transformer=transformer, num_labels=1)
-    return Embedder(model, pretrained.Pieces(folder / FILES.tokenizer), cpu, bfloat16=False)
+    return Embedder(model, pretrained.Subwords(folder / FILES.tokenizer), cpu, bfloat16=False)
 
 
 def simulate(corpus: Corpus, embedder: Embedder) -> dict[str, np.ndarray]:

@@ -82,7 +82,7 @@ def _fault_of_tokenizer(tokenizer: Any, transformer: Any) -> str | None:
         )
     if len(tokenizer) > (rows := transformer.get_input_embeddings().num_embeddings):
         return (
-            f"its tokenizer has {len(tokenizer):,} pieces and its weights have {rows:,}. "
+            f"its tokenizer has {len(tokenizer):,} subwords and its weights have {rows:,}. "
             "Save both again from one model."
         )
     return None

@@ -16,8 +16,8 @@ from lgda_core.models.layers.embedding import pad_descriptions
 from lgda_core.models.published_encoder import load_encoder
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING
 
-MOST_PIECES = 512
-# Far more than any 512 pieces take. A tokenizer reads all of a text before it cuts it.
+MOST_SUBWORDS = 512
+# Far more than any 512 subwords take. A tokenizer reads all of a text before it cuts it.
 MOST_CHARACTERS = 50_000
 
 
@@ -31,7 +31,7 @@ class EncoderFiles(NamedTuple):
 FILES = EncoderFiles("encoder-config.json", "encoder-tokenizer.json")
 
 
-class Pieces:
+class Subwords:
     """The encoder's subword tokenizer. Ids are shifted past our padding and unknown ids."""
 
     def __init__(self, file: Path) -> None:
@@ -42,7 +42,7 @@ class Pieces:
     def encode(self, texts: Sequence[str], *, framed: bool = True) -> list[list[int]]:
         """`framed` adds the special tokens, such as [CLS] and [SEP]."""
         encodings = self._tokenizer.encode_batch(list(map(_cut, texts)), add_special_tokens=framed)
-        return [[piece + FIRST_WORD for piece in encoding.ids] for encoding in encodings]
+        return [[subword + FIRST_WORD for subword in encoding.ids] for encoding in encodings]
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Return each subword's character offsets. Special tokens have empty spans."""
@@ -83,10 +83,12 @@ class PretrainedEmbedding(nn.Module):
         `scales` is for integrated gradients, whose baseline is the closing special token. A zero
         baseline would show nothing, since some encoders begin by normalising each vector.
         """
-        look_up, pieces = self.transformer.get_input_embeddings(), self._unshift(ids)
-        text = {"input_ids": pieces}
+        look_up, subwords = self.transformer.get_input_embeddings(), self._unshift(ids)
+        text = {"input_ids": subwords}
         if scales is not None:
-            text = {"inputs_embeds": torch.lerp(look_up(pieces[:, -1:]), look_up(pieces), scales)}
+            text = {
+                "inputs_embeds": torch.lerp(look_up(subwords[:, -1:]), look_up(subwords), scales)
+            }
         output = self.transformer(**text, attention_mask=(ids != PADDING).long())
         words = look_up(self._unshift(self.description_ids))
         return output.last_hidden_state, (words * self.description_weights).sum(dim=1)
@@ -100,17 +102,17 @@ def open_published(
     out: Path,
     device: torch.device,
     files: EncoderFiles = FILES,
-    most_pieces: int = MOST_PIECES,
+    most_subwords: int = MOST_SUBWORDS,
 ) -> Any:
     """Load a transformer, and write all but its weights into `out`."""
     transformer, tokenizer = load_encoder(folder, device)
     for name, module in list(transformer.named_modules()):
         if type(module) is nn.Dropout:
             transformer.set_submodule(name, Dropout(module.p))
-    positions = getattr(transformer.config, "max_position_embeddings", most_pieces)
+    positions = getattr(transformer.config, "max_position_embeddings", most_subwords)
     backend = tokenizer.backend_tokenizer
     backend.no_padding()
-    backend.enable_truncation(min(most_pieces, positions, tokenizer.model_max_length))
+    backend.enable_truncation(min(most_subwords, positions, tokenizer.model_max_length))
     backend.save(str(out / files.tokenizer))
     (out / files.config).write_text(transformer.config.to_json_string(), encoding="utf-8")
     return transformer

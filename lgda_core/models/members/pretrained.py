@@ -1,4 +1,4 @@
-"""A fine-tuned transformer under the papers' attention. It reads its own subword pieces."""
+"""A fine-tuned transformer under the papers' attention. It reads its own subwords."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,32 +22,32 @@ class PretrainedMember(NetworkMember):
 
     def build(self, weights: Weights) -> Network:
         saved = self.saved
-        self.pieces = pretrained.Pieces(saved.folder / self.files.tokenizer)
+        self.subwords = pretrained.Subwords(saved.folder / self.files.tokenizer)
         network = build_on_pretrained(
             network_settings(saved.settings, saved.task),
             pretrained.rebuild(saved.folder / self.files.config),
-            self.pieces.describe(saved.descriptions),
+            self.subwords.describe(saved.descriptions),
             saved.label_shares,
         )
         network.load_state_dict(weights)
         return network
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> list[list[int]]:
-        return self.pieces.encode(texts)
+        return self.subwords.encode(texts)
 
     def scaled_logits(self, ids: Tensor, scales: Tensor) -> Tensor:
         states, label_vectors = self.scorer.embedding(ids, scales)
         return self.scorer.classify(states, label_vectors, ids)
 
     def by_token(self, weights: np.ndarray, text: TokenizedText) -> np.ndarray:
-        """Share each piece's weight among the tokens that it overlaps."""
-        pieces, spans = np.array(self.pieces.spans(text.text)), np.array(text.spans)
-        starts = np.maximum(pieces[:, :1], spans[:, 0])
-        overlap = (np.minimum(pieces[:, 1:], spans[:, 1]) - starts).clip(min=0)
+        """Share each subword's weight among the tokens that it overlaps."""
+        subwords, spans = np.array(self.subwords.spans(text.text)), np.array(text.spans)
+        starts = np.maximum(subwords[:, :1], spans[:, 0])
+        overlap = (np.minimum(subwords[:, 1:], spans[:, 1]) - starts).clip(min=0)
         return weights @ (overlap / np.maximum(overlap.sum(axis=1, keepdims=True), 1))
 
     def export_files(self, folder: Path) -> None:
-        self.pieces.save(folder / self.files.tokenizer)
+        self.subwords.save(folder / self.files.tokenizer)
 
 
 MEMBER = PretrainedMember

@@ -16,7 +16,7 @@ from lgda_core.progress import Progress, no_progress
 from lgda_core.text.vocabulary import PADDING
 
 FILES = pretrained.EncoderFiles("sentence-config.json", "sentence-tokenizer.json")
-_PIECES_IN_BATCH = {"cpu": 2_048, "cuda": 65_536}
+_SUBWORDS_IN_BATCH = {"cpu": 2_048, "cuda": 65_536}
 
 
 class SentenceClassifier(Scorer):
@@ -44,7 +44,7 @@ class SentenceClassifier(Scorer):
     @torch.no_grad()
     def embed_texts(self, texts: EncodedTexts, progress: Progress = no_progress) -> Tensor:
         vectors, done = torch.empty(len(texts), self.head.in_features, device=texts.device), 0
-        for rows, ids in texts.batches(_PIECES_IN_BATCH[texts.device.type]):
+        for rows, ids in texts.batches(_SUBWORDS_IN_BATCH[texts.device.type]):
             vectors[rows] = self.embed(ids)
             progress(done := done + len(rows), len(texts), "embedding")
         return vectors
@@ -63,7 +63,7 @@ class SentenceEncoderMember(PretrainedMember):
     occlusion_suits = 50
 
     def build(self, weights: Weights) -> SentenceClassifier:  # type: ignore[override]
-        self.pieces = pretrained.Pieces(self.saved.folder / self.files.tokenizer)
+        self.subwords = pretrained.Subwords(self.saved.folder / self.files.tokenizer)
         transformer = pretrained.rebuild(self.saved.folder / self.files.config)
         classifier = SentenceClassifier(
             transformer=transformer, num_labels=len(weights["head.bias"])

@@ -28,16 +28,16 @@ def _prepare(job: FitJob) -> Trainer:
     transformer = pretrained.open_published(
         data.encoders["the encoder"], job.out.folder, job.device
     )
-    pieces = pretrained.Pieces(job.out.folder / pretrained.FILES.tokenizer)
+    subwords = pretrained.Subwords(job.out.folder / pretrained.FILES.tokenizer)
     network = build_on_pretrained(
         network_settings(data.settings.model, data.task),
         transformer,
-        descriptions=pieces.describe(data.description_words()),
+        descriptions=subwords.describe(data.description_words()),
         label_shares=job.holdout().label_shares.tolist(),
     )
 
     def encode(split: Split) -> EncodedTexts:
-        ids = (pieces.encode(texts.to_pylist()) for texts in split.texts())
+        ids = (subwords.encode(texts.to_pylist()) for texts in split.texts())
         return EncodedTexts.from_batches(ids, job.scratch / f"{split.name}.ids", job.device)
 
     settings = _for_fine_tuning(data.settings, len(data.train.labels), network.dim)

@@ -20,7 +20,7 @@ from lgda_core.training.sentence.head import Head, NamePrior, fit_head
 from lgda_core.training.sentence.self_training import self_train
 from lgda_core.vectors.encoders import encoder_digest
 
-_MOST_PIECES = 128
+_MOST_SUBWORDS = 128
 _MOST_EXAMPLES = 20_001  # 15 MB, and room for every unlabelled text.
 # On fewer rows, fine-tuning undoes more of what the names know than it teaches.
 _ROWS_A_LABEL_TO_TUNE, _FEWEST_ROWS_TO_TUNE = 5, 50
@@ -71,11 +71,11 @@ def fit(job: FitJob) -> MemberReport:
 def _open(job: FitJob) -> Embedder:
     out = job.out.folder
     transformer = pretrained.open_published(
-        job.data.encoders["the sentence encoder"], out, job.device, FILES, _MOST_PIECES
+        job.data.encoders["the sentence encoder"], out, job.device, FILES, _MOST_SUBWORDS
     )
     model = SentenceClassifier(transformer=transformer, num_labels=len(job.data.label_counts))
-    pieces = pretrained.Pieces(out / FILES.tokenizer)
-    return Embedder(model, pieces, job.device, bfloat16=use_bfloat16("auto", job.device))
+    subwords = pretrained.Subwords(out / FILES.tokenizer)
+    return Embedder(model, subwords, job.device, bfloat16=use_bfloat16("auto", job.device))
 
 
 def _embed(
@@ -115,8 +115,10 @@ def _has_time_to_tune(job: FitJob, embedder: Embedder, texts: list[str], epochs:
     if job.first_fold or not job.deadline.is_set:
         return "cut_short" not in (job.first_fold or {})
     trained = embedder.encode(job.data.train.text_list()).lengths.sum()
-    pieces = _TUNING_TIME * epochs * trained + embedder.encode(texts).lengths.sum()
-    return of_reading("sentence_encoder", pieces, job.device.type == "cuda") < job.deadline.budget()
+    subwords = _TUNING_TIME * epochs * trained + embedder.encode(texts).lengths.sum()
+    return (
+        of_reading("sentence_encoder", subwords, job.device.type == "cuda") < job.deadline.budget()
+    )
 
 
 def _guess(job: FitJob, head: Head, unlabelled: Tensor) -> list[list[str]]:

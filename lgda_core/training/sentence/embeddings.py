@@ -10,22 +10,22 @@ from safetensors.numpy import load_file, save
 from torch import Tensor
 
 from lgda_core.models.encoded_texts import EncodedTexts
-from lgda_core.models.layers.pretrained import Pieces
+from lgda_core.models.layers.pretrained import Subwords
 from lgda_core.models.members.sentence_encoder import SentenceClassifier
 from lgda_core.progress import Progress, no_progress
 
 
 class Embedder:
     def __init__(
-        self, model: SentenceClassifier, pieces: Pieces, device: torch.device, *, bfloat16: bool
+        self, model: SentenceClassifier, subwords: Subwords, device: torch.device, *, bfloat16: bool
     ) -> None:
         self.model = model.to(device).eval()
         self.device = device
-        self._pieces = pieces
+        self._subwords = subwords
         self._bfloat16 = bfloat16
 
     def encode(self, texts: Sequence[str]) -> EncodedTexts:
-        return EncodedTexts.from_lists(self._pieces.encode(texts), self.device)
+        return EncodedTexts.from_lists(self._subwords.encode(texts), self.device)
 
     def autocast(self) -> torch.autocast:
         """Calls within one such block share their weights' casts."""

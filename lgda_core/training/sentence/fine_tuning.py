@@ -14,8 +14,8 @@ from lgda_core.training.sentence.embeddings import Embedder
 
 _RATE, _BATCH_SIZE, _COSINE_SCALE = 1e-4, 16, 10.0
 _FEWEST_STEPS, _STEPS_A_LABEL, _MOST_EPOCHS = 40, 8, 4
-# The pieces that one fit may train on, unless the fewest steps take more.
-_MOST_PIECES = {"cpu": 150_000, "cuda": 5_000_000}
+# The subwords that one fit may train on, unless the fewest steps take more.
+_MOST_SUBWORDS = {"cpu": 150_000, "cuda": 5_000_000}
 _WARM_UP = 0.1
 _LENGTH_NOISE = 0.2
 
@@ -65,7 +65,7 @@ def count_epochs(texts: EncodedTexts, labels: int) -> float:
     """One pass will do for a few labels, and many labels need more."""
     steps_in_epoch = len(texts) / _BATCH_SIZE
     wanted = np.clip(_STEPS_A_LABEL * labels / steps_in_epoch, 1, _MOST_EPOCHS)
-    affordable = _MOST_PIECES[texts.device.type] / texts.lengths.sum()
+    affordable = _MOST_SUBWORDS[texts.device.type] / texts.lengths.sum()
     return max(min(wanted, affordable), _FEWEST_STEPS / steps_in_epoch)
 
 
