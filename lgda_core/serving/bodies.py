@@ -1,4 +1,4 @@
-"""Parse a request's JSON, but first count its values: validating millions would take a minute."""
+"""Count a request's JSON values before it is parsed: validating millions would take a minute."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from fastapi.routing import APIRoute
 from lgda_core.errors import noticing_lack_of_memory
 from lgda_core.serving.messages import MAX_TEXTS
 
-# Up to here a body is parsed at once, as that is quicker than handing it to a thread.
+# A body up to this size cannot hold too many values.
 _SMALL_BYTES = 2_000
 _MOST_VALUES = MAX_TEXTS + 50  # Room for the other fields, and their names.
 
@@ -22,27 +22,20 @@ class BoundedRoute(APIRoute):
 
         async def handle_bounded(request: Request) -> Response:
             with noticing_lack_of_memory():
-                return await handle(_BoundedRequest(request.scope, request.receive))
+                if len(body := await request.body()) > _SMALL_BYTES:
+                    await asyncio.to_thread(_refuse_many_values, body)
+                return await handle(request)
 
         return handle_bounded
 
 
-class _BoundedRequest(Request):
-    async def json(self) -> Any:
-        body = await self.body()
-        if len(body) <= _SMALL_BYTES:
-            return json.loads(body)
-        return await asyncio.to_thread(_parse_bounded, body)
-
-
-def _parse_bounded(body: bytes) -> Any:
-    text = body.decode(json.detect_encoding(body), "surrogatepass")
-    # With the escapes gone, each quote opens or closes a string, and every other piece is outside.
-    pieces = text.replace(r"\\", "").replace(r"\"", "").split('"', 2 * _MOST_VALUES)
-    commas = sum(piece.count(",") for piece in pieces[::2])
-    if len(pieces) > 2 * _MOST_VALUES or commas > _MOST_VALUES:
+def _refuse_many_values(body: bytes) -> None:
+    text = body.decode(json.detect_encoding(body), "replace")
+    # With the escapes gone, each quote opens or closes a string, so every other part is outside.
+    parts = text.replace(r"\\", "").replace(r"\"", "").split('"', 2 * _MOST_VALUES)
+    commas = sum(part.count(",") for part in parts[::2])
+    if len(parts) > 2 * _MOST_VALUES or commas > _MOST_VALUES:
         raise too_many_texts()
-    return json.loads(text)
 
 
 def too_many_texts() -> HTTPException:

@@ -1,7 +1,6 @@
 """A network's optimiser, which treats its embedding apart from its other layers."""
 
 from itertools import groupby
-from typing import Any
 
 import torch
 from torch import optim
@@ -20,7 +19,7 @@ def make_optimizer(
     groups = []
     by_part = groupby(network.named_parameters(), lambda pair: pair[0].startswith("embedding."))
     for is_embedding, named in by_part:
-        group: dict[str, Any] = {"params": [weights for _, weights in named], "rate_scale": 1}
+        group: dict[str, object] = {"params": [weights for _, weights in named], "rate_scale": 1}
         if network.is_pretrained and not is_embedding:
             group["rate_scale"] = _NEW_LAYERS_RATE_SCALE
         elif is_embedding and not network.is_pretrained:
