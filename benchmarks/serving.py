@@ -26,6 +26,7 @@ from lgda.tasks.registry import versions
 from lgda.tasks.registry.registered import open_registered
 from lgda.tasks.runtime.servers import LOOPBACK, free_port
 from lgda.tasks.runtime.workspace import Workspace
+from lgda_core.promotion.results import Verdict
 
 CLIENTS, MEMORY_SAMPLES = 32, 10
 
@@ -117,10 +118,10 @@ def main() -> None:
         with open_registered(name, workspace.root) as registered:
             for promoted in (True, False):
                 version = versions.register(registered, workspace, run_id, {})
-                versions.record_decision(registered, version, promoted, "For a benchmark.", {})
+                versions.record_decision(registered, version, Verdict(promoted, "A benchmark.", {}))
 
             def promote() -> None:
-                versions.promote_by_hand(registered, 2)
+                versions.promote_by_hand(name, 2, workspace.root)
 
             command = ["lgda", "serve", f"{name}@champion", "--workspace", workspace.root]
             with serving(command, workspace.root) as (url, server):

@@ -2,7 +2,7 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -16,6 +16,7 @@ from lgda.tasks.stages.audit import findings_step, folds_step
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
 from lgda_core.auditing.alarms import data_alarms
+from lgda_core.auditing.results import AuditResult
 from lgda_core.auditing.review_file import (
     ReviewFile,
     check_audit_size,
@@ -46,7 +47,7 @@ def audit_flow(
     settings: dict[str, Any] | None = None,
     workspace: str | None = None,
     overwrite: bool = False,
-) -> dict[str, Any]:
+) -> AuditResult:
     """Write the data's rows with the most doubtful label first, and look for leaks and copies.
 
     Args:
@@ -115,4 +116,5 @@ def audit_flow(
     }
     done = run.so_far()
     stages = {name: done.outcomes[name].status for name in (*done.stages, "folds", "findings")}
-    return facts | {"alarms": alarms, "stages": stages, "warnings": done.warnings()}
+    facts |= {"alarms": alarms, "stages": stages, "warnings": done.warnings()}
+    return cast(AuditResult, facts)

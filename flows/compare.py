@@ -5,6 +5,7 @@ from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.flows.train import train_flow
+from lgda.results import CompareResult
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace, write_atomically
 from lgda.tasks.stages.comparison import JobRunner
@@ -33,7 +34,7 @@ def compare_flow(
     device: str = "auto",
     experiment: str | None = None,
     workspace: str | None = None,
-) -> dict[str, Any]:
+) -> CompareResult:
     """Train and evaluate each model, at each swept value, with each seed.
 
     Args:
@@ -82,5 +83,5 @@ def compare_flow(
             parent.log_result({"best": rows[0]["variant"], "failures": len(failures)}, *files)
         if not failures:
             shutil.rmtree(unfinished)
-    facts = {"run_id": parent.run_id, "metric": metric, "rows": rows, "failures": failures}
-    return facts | {"files": [str(path) for path in files]}
+    paths, run_id = [str(path) for path in files], parent.run_id
+    return {"run_id": run_id, "metric": metric, "rows": rows, "failures": failures, "files": paths}

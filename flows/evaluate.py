@@ -4,6 +4,7 @@ from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.tasks.registry.model_runs import ModelRun
+from lgda_core.evaluation.results import EvaluateResult
 from lgda_core.settings.choices import reading_settings
 
 
@@ -18,7 +19,7 @@ def evaluate_flow(
     settings: dict[str, Any] | None = None,
     device: str = "auto",
     workspace: str | None = None,
-) -> dict[str, Any]:
+) -> EvaluateResult:
     """Score the model, and log that to MLflow under the run that trained it.
 
     Args:
@@ -29,7 +30,5 @@ def evaluate_flow(
         settings: How to read the data, such as {"read.label": "stars"}.
         device: auto, cpu, cuda or cuda:N.
     """
-    reading = reading_settings(settings or {})
-    return ModelRun(model, data, out, device, workspace).evaluate(
-        reading, against, against_column, by
-    )
+    run = ModelRun(model, data, out, device, workspace)
+    return run.evaluate(reading_settings(settings or {}), against, against_column, by)

@@ -8,9 +8,11 @@ from prefect.events import emit_event
 from lgda.flows.parameters import lgda_flow
 from lgda.tasks.registry.model_runs import ModelRun
 from lgda.tasks.tracking.verdicts import model_resource
+from lgda_core.monitoring.results import MonitorResult
 from lgda_core.settings.choices import reading_settings
 
 ALARM_EVENT = "lgda.monitor.alarm"
+_PAYLOAD = ("alarms", "unfamiliar_share", "run_id", "report")
 
 
 @lgda_flow("lgda-monitor", "monitor {data}")
@@ -21,7 +23,7 @@ def monitor_flow(
     settings: dict[str, Any] | None = None,
     device: str = "auto",
     workspace: str | None = None,
-) -> dict[str, Any]:
+) -> MonitorResult:
     """Look for new topics and drift in texts without labels, and log that to MLflow.
 
     Args:
@@ -34,6 +36,6 @@ def monitor_flow(
     for alarm in facts["alarms"]:
         get_run_logger().warning(alarm)
     if facts["alarms"]:
-        payload = {name: facts[name] for name in ("alarms", "unfamiliar_share", "run_id", "report")}
+        payload = {name: dict(facts)[name] for name in _PAYLOAD}
         emit_event(ALARM_EVENT, model_resource(model), payload=payload | {"data": data})
     return facts

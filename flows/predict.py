@@ -2,7 +2,6 @@
 
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.tasks.cache.bucket import Bucket
@@ -25,7 +24,7 @@ def predict_flow(
     per_label: bool = False,
     top: int | None = None,
     unfamiliar: bool = False,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     """Write each row of the data with its prediction, confidence and probabilities.
 
     Args:

@@ -6,6 +6,7 @@ from typing import Any
 from prefect import get_run_logger
 
 from lgda.flows.parameters import lgda_flow
+from lgda.results import RetrainResult
 from lgda.tasks.registry.challenger import open_challenger
 from lgda.tasks.registry.inheritance import inheriting
 from lgda.tasks.runtime.liveness import alive, close_dead_runs
@@ -32,7 +33,7 @@ def retrain_flow(
     workspace: str | None = None,
     time_limit: str | float | None = None,
     inherit: bool = True,
-) -> dict[str, Any]:
+) -> RetrainResult:
     """Train, register the model, and make it the champion if it clearly beats the present one.
 
     Args:
@@ -46,24 +47,23 @@ def retrain_flow(
     check_name(name)
     opened = Workspace(workspace)
 
-    def attempt() -> dict[str, object]:
+    def attempt() -> RetrainResult:
         with ExitStack() as stack:
             # MLflow's run opens first, so that it also records a file that cannot be read.
             live = stack.enter_context(LiveRun(opened, experiment or name))
             heir = stack.enter_context(inheriting(name, workspace, data, settings, inherit))
             request = check_request(data, recipe, heir.settings, device, time_limit=time_limit)
             reading = heir.announce(request.source, request.reading)
-            inherited = {"inherited": heir.inherited}
             run = stack.enter_context(Run(request, opened, live.experiment, live))
             run.filter()
             with open_challenger(name, opened, run.so_far(), reading) as challenger:
-                if min_new_rows and (waiting := challenger.wait_for_rows(min_new_rows)):
-                    return run.so_far().facts("") | inherited | waiting
-                run.warm_start = challenger.fetch_warm_start() if warm_start else None
-                run.report()
-                finished = run.so_far()
-                outcome = challenger.submit(finished, run.training_data(), live, request.device)
-                return finished.facts("") | inherited | outcome
+                outcome = challenger.wait_for_rows(min_new_rows) if min_new_rows else None
+                if not outcome:
+                    run.warm_start = challenger.fetch_warm_start() if warm_start else None
+                    run.report()
+                    inputs = run.training_data()
+                    outcome = challenger.submit(run.so_far(), inputs, live, request.device)
+            return {**run.so_far().facts(""), **outcome, "inherited": heir.inherited}
 
     with counting_time(), alive(opened):
         facts = with_retries(attempt, retries)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from lgda.flows.parameters import lgda_flow
+from lgda.results import RunResult
 from lgda.tasks.runtime.liveness import close_dead_runs
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_request
@@ -21,7 +22,7 @@ def train_flow(
     experiment: str | None = None,
     workspace: str | None = None,
     time_limit: str | float | None = None,
-) -> dict[str, Any]:
+) -> RunResult:
     """Train, evaluate and log a model. Only the stages whose inputs changed run again.
 
     Args:

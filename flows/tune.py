@@ -4,6 +4,7 @@ from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.flows.train import train_flow
+from lgda.results import Trial, TuneResult
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.tuning_study import changes_of, finished_trials, next_trial, open_study
 from lgda.tasks.runtime.workspace import Workspace
@@ -31,7 +32,7 @@ def tune_flow(
     device: str = "auto",
     experiment: str | None = None,
     workspace: str | None = None,
-) -> dict[str, Any]:
+) -> TuneResult:
     """Search for the settings that score best on the validation rows. No test row is scored.
 
     Args:
@@ -74,9 +75,15 @@ def tune_flow(
         best, file = changes_of(study.best_trial), folder / "settings.toml"
         write_config(file, fixed | best)
         parent.log_result({"best": best or "no change"}, file)
-    tried = [
-        {"settings": changes_of(trial), "score": trial.value, "run_id": trial.user_attrs["run_id"]}
+    tried: list[Trial] = [
+        {
+            "settings": changes_of(trial),
+            "score": trial.values[0],
+            "run_id": trial.user_attrs["run_id"],
+        }
         for trial in finished_trials(study)
     ]
-    results = {"trials": tried, "best": tried[finished_trials(study).index(study.best_trial)]}
-    return {"run_id": parent.run_id, "settings": str(file), "metric": objective, **results}
+    winner, run_id = tried[finished_trials(study).index(study.best_trial)], parent.run_id
+    return TuneResult(
+        run_id=run_id, settings=str(file), metric=objective, trials=tried, best=winner
+    )

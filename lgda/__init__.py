@@ -7,15 +7,27 @@ from typing import TYPE_CHECKING
 
 from lgda.api import audit, compare, evaluate, load, monitor, retrain, run, suggest, tune
 from lgda.environment import set_defaults
+from lgda.results import CompareResult, RetrainResult, RunResult, TuneResult
+from lgda_core.auditing.results import AuditResult
 from lgda_core.errors import InputError, RunError
+from lgda_core.evaluation.results import EvaluateResult
+from lgda_core.monitoring.results import MonitorResult, SuggestResult
 
 if TYPE_CHECKING:
     from lgda.estimator import Classifier
 
 __all__ = [
+    "AuditResult",
     "Classifier",
+    "CompareResult",
+    "EvaluateResult",
     "InputError",
+    "MonitorResult",
+    "RetrainResult",
     "RunError",
+    "RunResult",
+    "SuggestResult",
+    "TuneResult",
     "audit",
     "compare",
     "evaluate",

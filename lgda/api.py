@@ -12,15 +12,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from lgda.environment import bypass_proxy_for_loopback, quieten_libraries
-from lgda.notebook import Result
 from lgda.options import AuditOptions, File, Options, flow_arguments
+from lgda.results import CompareResult, RetrainResult, RunResult, TuneResult, for_notebook
+from lgda_core.auditing.results import AuditResult
 from lgda_core.deadline import counting_time
 from lgda_core.errors import InputError
+from lgda_core.evaluation.results import EvaluateResult
+from lgda_core.monitoring.results import MonitorResult, SuggestResult
+from lgda_core.settings.schema import ReadSettings
 
 if TYPE_CHECKING:
     from lgda.tasks.registry.model_runs import ModelRun
     from lgda_core.prediction.classifier import Predictor
-    from lgda_core.settings.schema import ReadSettings
 
 # These settings name files, and Python callers may give the contents instead.
 _MAY_BE_IN_MEMORY = ("read.label_list", "read.unlabelled")
@@ -33,7 +36,7 @@ def run(
     redo: str | Sequence[str] = (),
     time_limit: str | float | None = None,
     **options: Unpack[Options],
-) -> dict[str, Any]:
+) -> RunResult:
     """Train, evaluate and log a model, as `lgda run` does, and return what its --json prints.
 
     `data` is a path, a data set's name, or a polars or pandas frame. The options are named as
@@ -43,10 +46,10 @@ def run(
     with _prepare_flow(data, flow_arguments(options), time_limit, **stages) as arguments:
         from lgda.flows.train import train_flow
 
-        return Result(train_flow(**arguments, **stages, time_limit=time_limit))
+        return for_notebook(train_flow(**arguments, **stages, time_limit=time_limit))
 
 
-def tune(data: Any, *, trials: int = 20, **options: Unpack[Options]) -> dict[str, Any]:
+def tune(data: Any, *, trials: int = 20, **options: Unpack[Options]) -> TuneResult:
     """Search for settings, as `lgda tune` does, and return what its --json prints."""
     if trials < 1:
         raise InputError(f"There cannot be {trials} trials. Give 1 or more.")
@@ -64,7 +67,7 @@ def compare(
     sweep: Mapping[str, Sequence[Any]] | None = None,
     jobs: int = 0,
     **options: Unpack[Options],
-) -> dict[str, Any]:
+) -> CompareResult:
     """Compare models and settings, as `lgda compare` does, and return what its --json prints.
 
     `sweep` is as in {"describe.k": [10, 30]}.
@@ -92,7 +95,7 @@ def retrain(
     inherit: bool = True,
     time_limit: str | float | None = None,
     **options: Unpack[Options],
-) -> dict[str, Any]:
+) -> RetrainResult:
     """Train, register and perhaps promote, as `lgda retrain` does, and return its --json."""
     from lgda.tasks.stages.request import check_name
 
@@ -101,10 +104,9 @@ def retrain(
     with _prepare_flow(data, given, time_limit, heir_of=name if inherit else None) as arguments:
         from lgda.flows.retrain import retrain_flow
 
-        own: Any = {"name": name, "min_new_rows": min_new_rows, "warm_start": warm_start}
-        return Result(
-            retrain_flow(**arguments | own, inherit=inherit, retries=0, time_limit=time_limit)
-        )
+        own: Any = {"min_new_rows": min_new_rows, "warm_start": warm_start, "inherit": inherit}
+        result = retrain_flow(**arguments | own, name=name, retries=0, time_limit=time_limit)
+        return for_notebook(result)
 
 
 def audit(
@@ -115,7 +117,7 @@ def audit(
     against: File = None,
     overwrite: bool = False,
     **options: Unpack[AuditOptions],
-) -> dict[str, Any]:
+) -> AuditResult:
     """Check the data, as `lgda audit` does, and return what its --json prints."""
     from lgda_core.formats.writing import check_ending
 
@@ -140,14 +142,14 @@ def evaluate(
     device: str = "auto",
     workspace: File = None,
     **reading: Any,
-) -> dict[str, Any]:
+) -> EvaluateResult:
     """Score a saved model, as `lgda evaluate` does, and return what its --json prints.
 
     `reading` takes the settings of the section `read`, such as `text`, `label` and `encoding`.
     """
     with _model_run(model, data, out, device, workspace) as job:
         rival = os.fspath(against) if against else None
-        return Result(job.evaluate(_reading(reading), rival, against_column, by))
+        return for_notebook(job.evaluate(_reading(reading), rival, against_column, by))
 
 
 def monitor(
@@ -158,10 +160,10 @@ def monitor(
     device: str = "auto",
     workspace: File = None,
     **reading: Any,
-) -> dict[str, Any]:
+) -> MonitorResult:
     """Look for new topics and drift, as `lgda monitor` does. `data` may be a list of texts."""
     with _model_run(model, data, out, device, workspace) as job:
-        return Result(job.monitor(_reading(reading)))
+        return for_notebook(job.monitor(_reading(reading)))
 
 
 def suggest(
@@ -174,7 +176,7 @@ def suggest(
     device: str = "auto",
     workspace: File = None,
     **reading: Any,
-) -> dict[str, Any]:
+) -> SuggestResult:
     """Write the rows most worth labelling, as `lgda suggest` does. `data` may be a list."""
     from lgda.tasks.cache.sources import locate_data
     from lgda_core.monitoring.suggestion_file import check_request, write_suggestions
@@ -213,7 +215,7 @@ def _as_file(data: Any) -> Iterator[str]:
         yield _as_path(_as_frame(data, "text"), Path(temporary, "data-frame.parquet"))
 
 
-def _reading(keywords: Mapping[str, Any]) -> "ReadSettings":
+def _reading(keywords: Mapping[str, Any]) -> ReadSettings:
     from lgda_core.settings.choices import reading_settings
 
     return reading_settings({"read": {name: it for name, it in keywords.items() if it is not None}})

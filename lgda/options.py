@@ -1,6 +1,7 @@
 """The options that the API's functions and the commands share.
 
 A field with a `Flag` is both a keyword argument and a command-line flag, and sets one setting.
+The flag's help is that setting's description.
 """
 
 from collections.abc import Mapping, Sequence
@@ -14,68 +15,32 @@ File = str | Path | None
 
 class Flag(NamedTuple):
     setting: str
-    metavar: str | None
-    help: str
+    metavar: str | None = None
 
 
 class ReadingOptions(TypedDict, total=False):
     """These say how to read the data. Every command that reads labels takes them."""
 
-    text: Annotated[
-        Columns, Flag("read.text", "COLUMN", "The text column, by name or number from 1.")
-    ]
-    label: Annotated[
-        Columns, Flag("read.label", "COLUMN", "The label or tag column, by name or number from 1.")
-    ]
-    summary: Annotated[
-        Column,
-        Flag("read.summary", "COLUMN", "Summaries, for models that use them.  [default: summary]"),
-    ]
-    task: Annotated[
-        str | None,
-        Flag("read.task", None, "One label a text, or any number. By default the data decides."),
-    ]
-    date: Annotated[
-        Column, Flag("read.date", "COLUMN", "Dates. The newest rows become the test rows.")
-    ]
-    group: Annotated[
-        Column, Flag("read.group", "COLUMN", "Keep each group, such as a customer, in one split.")
-    ]
-    label_map: Annotated[
-        File, Flag("read.label_map", "FILE", "Rename and merge labels, by columns `from` and `to`.")
-    ]
-    label_list: Annotated[
-        File | Sequence[str] | Mapping[str, str],
-        Flag("read.label_list", "FILE", "All the labels: one a line, or `label`, `description`."),
-    ]
-    corrections: Annotated[
-        File, Flag("read.corrections", "FILE", "Corrected labels, such as an audit's file.")
-    ]
-    id: Annotated[Column, Flag("read.id", "COLUMN", "Row ids, by which corrections are matched.")]
-    redact: Annotated[
-        str | Sequence[str] | None,
-        Flag(
-            "read.redact",
-            "KINDS",
-            "Personal data to replace: all, none, or any of email,phone,card,iban.  [default: all]",
-        ),
-    ]
+    text: Annotated[Columns, Flag("read.text", "COLUMN")]
+    label: Annotated[Columns, Flag("read.label", "COLUMN")]
+    summary: Annotated[Column, Flag("read.summary", "COLUMN")]
+    task: Annotated[str | None, Flag("read.task")]
+    date: Annotated[Column, Flag("read.date", "COLUMN")]
+    group: Annotated[Column, Flag("read.group", "COLUMN")]
+    label_map: Annotated[File, Flag("read.label_map", "FILE")]
+    label_list: Annotated[File | Sequence[str] | Mapping[str, str], Flag("read.label_list", "FILE")]
+    corrections: Annotated[File, Flag("read.corrections", "FILE")]
+    id: Annotated[Column, Flag("read.id", "COLUMN")]
+    redact: Annotated[str | Sequence[str] | None, Flag("read.redact", "KINDS")]
 
 
 class TrainingOptions(TypedDict, total=False):
     """These say what to train. Every command that trains takes them."""
 
-    model: Annotated[
-        str | None, Flag("model.name", "NAME", "A name from `lgda models`.  [default: auto]")
-    ]
-    optimize: Annotated[
-        str | None,
-        Flag("train.optimize", "METRIC", "What to optimise.  [default: macro_f1 or ndcg_at_5]"),
-    ]
-    seed: Annotated[int | None, Flag("train.seed", None, "The seed of training.  [default: 0]")]
-    descriptions: Annotated[
-        File, Flag("describe.file", "FILE", "Your own descriptions of the labels.")
-    ]
+    model: Annotated[str | None, Flag("model.name", "NAME")]
+    optimize: Annotated[str | None, Flag("train.optimize", "METRIC")]
+    seed: Annotated[int | None, Flag("train.seed")]
+    descriptions: Annotated[File, Flag("describe.file", "FILE")]
 
 
 class AuditOptions(ReadingOptions, TrainingOptions, total=False):
@@ -86,7 +51,7 @@ class AuditOptions(ReadingOptions, TrainingOptions, total=False):
 
 class Options(AuditOptions, total=False):
     # A path, a data frame or a list of texts.
-    unlabelled: Annotated[Any, Flag("read.unlabelled", "FILE", "More texts to learn from.")]
+    unlabelled: Annotated[Any, Flag("read.unlabelled", "FILE")]
     recipe: str
     device: str
     experiment: str | None

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from prefect.runtime import flow_run
 
 from lgda.options import Options, flow_arguments
+from lgda.results import StagesResult
 from lgda.tasks.cache.sources import deleting_copies
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_request
@@ -42,21 +43,21 @@ class Stages:
         self.run_id: str | None = None  # MLflow's, once the run is logged.
         self._run = run
 
-    def split(self) -> dict[str, Any]:
+    def split(self) -> StagesResult:
         """Run `tokenize` and `filter`."""
         return self._facts_after(self._run.filter)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self) -> StagesResult:
         """Run `embed` and `describe`."""
         return self._facts_after(self._run.describe)
 
-    def train(self) -> dict[str, Any]:
+    def train(self) -> StagesResult:
         return self._facts_after(self._run.train)
 
-    def evaluate(self) -> dict[str, Any]:
+    def evaluate(self) -> StagesResult:
         """Run `evaluate`, and draw the report."""
         return self._facts_after(self._run.report)
 
-    def _facts_after(self, stage: Callable[[], object]) -> dict[str, Any]:
+    def _facts_after(self, stage: Callable[[], object]) -> StagesResult:
         stage()
         return self._run.so_far().facts("")

@@ -7,86 +7,87 @@ import click
 
 from lgda import api
 from lgda.commands.options import (
-    combine,
     count_option,
+    model_and_data,
+    model_options,
     options_for_reading,
     out_option,
     overwrite_option,
     text_options,
 )
-from lgda.commands.output import command_line, printable, reserve_stdout, short_path, show
-from lgda.commands.predicting import model_options
-from lgda.commands.summary import drift_table, score_table
+from lgda.commands.output import (
+    Output,
+    command,
+    command_line,
+    printable,
+    short_path,
+    warn,
+)
+from lgda.commands.summary import alarm_lines, drift_table, score_table
+from lgda_core.evaluation.results import EvaluateResult
+from lgda_core.monitoring.results import MonitorResult
 
 _MOST_LINES = 8
 
-_model_and_data = combine(click.argument("model"), click.argument("data"))
 _page_option = out_option("FILE.html", "Write the page here too.")
 
 
-@click.command()
-@_model_and_data
+@command
+@model_and_data
 @click.option("--against", metavar="MODEL", help="Another model, for a paired test.")
 @click.option("--against-column", metavar="COLUMN", help="Other answers, for a paired test.")
 @click.option("--by", metavar="COLUMN", help="Also score each value's rows, the worst first.")
 @_page_option
 @options_for_reading("text", "label", "label_map", "label_separator", "encoding", "sheet", "redact")
 @model_options
-def evaluate(model: str, data: str, as_json: bool, reading: dict[str, Any], **flags: Any) -> None:
+def evaluate(reading: Any, **flags: Any) -> Output:
     """Score MODEL on every labelled row of DATA, and log that to MLflow.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
-    with reserve_stdout():
-        facts = api.evaluate(model, data, **flags, **reading)
-    _show(facts, _summarise_evaluation(facts), as_json)
+    facts = api.evaluate(**flags, **reading)
+    warn(facts["warnings"])
+    return facts, map(printable, _summarise_evaluation(facts))
 
 
-@click.command()
-@_model_and_data
+@command
+@model_and_data
 @_page_option
 @options_for_reading("text", "encoding", "sheet", "redact")
 @model_options
-def monitor(model: str, data: str, as_json: bool, reading: dict[str, Any], **flags: Any) -> None:
+def monitor(reading: Any, **flags: Any) -> Output:
     """Look for new topics and drift in DATA, which needs no labels, and log that to MLflow.
 
     MODEL is a model folder, or a registered name such as reviews@champion. An alarm leaves the
     exit status at 0.
     """
-    with reserve_stdout():
-        facts = api.monitor(model, data, **flags, **reading)
-    _show(facts, _summarise_traffic(facts), as_json)
+    facts = api.monitor(**flags, **reading)
+    warn(facts["warnings"])
+    return facts, map(printable, _summarise_traffic(facts))
 
 
-@click.command()
-@_model_and_data
+@command
+@model_and_data
 @count_option("--rows", 100, "How many to pick.")
 @out_option("FILE", "Where to write. Its ending, such as .xlsx, sets the format.", required=True)
 @overwrite_option
 @text_options
 @model_options
-def suggest(model: str, data: str, as_json: bool, reading: dict[str, Any], **flags: Any) -> None:
+def suggest(reading: Any, **flags: Any) -> Output:
     """Write the rows of DATA that are most worth labelling, with an empty column `label`.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
-    with reserve_stdout():
-        facts = api.suggest(model, data, **flags, **reading)
-    lines = [
+    facts = api.suggest(**flags, **reading)
+    warn(facts["warnings"])
+    return facts, [
         f"Wrote {facts['rows']:,} rows to {facts['out']}",
         "Fill in `label`, put the file in a folder with your earlier rows, and train on that:",
-        f"  {command_line('run', 'FOLDER', '--unlabelled', data)}",
+        f"  {command_line('run', 'FOLDER', '--unlabelled', flags['data'])}",
     ]
-    _show(facts, iter(lines), as_json)
 
 
-def _show(facts: dict[str, Any], lines: Iterator[str], as_json: bool) -> None:
-    for warning in facts["warnings"]:
-        click.echo(printable(f"Warning: {warning}"), err=True)
-    show(facts, map(printable, lines), as_json)
-
-
-def _summarise_evaluation(facts: dict[str, Any]) -> Iterator[str]:
+def _summarise_evaluation(facts: EvaluateResult) -> Iterator[str]:
     yield from score_table(facts, f"On {facts['rows']:,} rows")
     scored = sorted((each for each in facts["labels"] if each["rows"]), key=lambda it: it["f1"])
     yield from ("", f"{'The weakest labels':<42}{'rows':>8}{'F1':>8}")
@@ -94,16 +95,16 @@ def _summarise_evaluation(facts: dict[str, Any]) -> Iterator[str]:
         yield f"  {each['label']:<40.40}{each['rows']:>8,}{each['f1']:>8.1%}"
     if facts["confusions"]:
         yield from ("", "The commonest confusions")
-    for each in facts["confusions"]:
-        true, given = (each[name] or "no tag" for name in ("label", "prediction"))
-        yield f"  {each['rows']:,} of {true} taken for {given}"
-        yield f"      {each['examples'][0]:.90}"
+    for pair in facts["confusions"]:
+        true, given = pair["label"] or "no tag", pair["prediction"] or "no tag"
+        yield f"  {pair['rows']:,} of {true} taken for {given}"
+        yield f"      {pair['examples'][0]:.90}"
     if slices := facts.get("slices"):
         metric = "micro_f1" if "micro_f1" in facts["metrics"] else "macro_f1"
         yield from ("", f"{'The weakest slices':<42}{'rows':>8}{metric:>10}")
-        for each in slices[:_MOST_LINES]:
-            value = each["value"] or "(empty)"
-            yield f"  {value:<40.40}{each['rows']:>8,}{each['metrics'][metric]:>10.1%}"
+        for part in slices[:_MOST_LINES]:
+            value = part["value"] or "(empty)"
+            yield f"  {value:<40.40}{part['rows']:>8,}{part['metrics'][metric]:>10.1%}"
     if rival := facts.get("against"):
         yield from ("", f"Against {rival['name']}", f"  {rival['verdict']}")
         count = sum(rival["differing"].values())
@@ -111,20 +112,19 @@ def _summarise_evaluation(facts: dict[str, Any]) -> Iterator[str]:
     yield from _places(facts)
 
 
-def _summarise_traffic(facts: dict[str, Any]) -> Iterator[str]:
+def _summarise_traffic(facts: MonitorResult) -> Iterator[str]:
     yield f"Texts: {facts['rows']:,}"
     if facts["estimated_accuracy"] is not None:
-        yield f"Accuracy that the probabilities foresee: {facts['estimated_accuracy']:.1%}"
+        yield f"Estimated accuracy: {facts['estimated_accuracy']:.1%}"
     yield from ("", *drift_table(facts["drift"]))
     for topic in facts["topics"][:_MOST_LINES]:
         yield from ("", f"New topic of {topic['rows']:,} texts: {', '.join(topic['words'])}")
         yield from (f"  {text:.100}" for text in topic["examples"][:3])
-    yield ""
-    yield from [f"Alarm: {alarm}" for alarm in facts["alarms"]] or ["No alarm."]
+    yield from alarm_lines(facts["alarms"])
     yield from _places(facts)
 
 
-def _places(facts: dict[str, Any]) -> Iterator[str]:
+def _places(facts: EvaluateResult | MonitorResult) -> Iterator[str]:
     yield from ("", f"Page:       {short_path(facts['report'])}")
     if facts["run_id"]:
         yield f"MLflow run: {facts['run_id']}"

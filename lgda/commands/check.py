@@ -1,43 +1,35 @@
 """`lgda check` shows what would be read from a file, and what is wrong with it."""
 
-import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from lgda.commands.options import json_option, reading_options
-from lgda.commands.output import show
-
-if TYPE_CHECKING:
-    from lgda_core.stage_reports import ReadReport
+from lgda.commands.options import reading_options
+from lgda.commands.output import Output, command, warn
+from lgda_core.settings.schema import ReadSettings
+from lgda_core.stage_reports import ReadReport
 
 _MOST_LABELS_SHOWN = 30
 
 
-@click.command()
+@command
 @click.argument("data")
 @reading_options
-@json_option
-def check(data: str, as_json: bool, **flags: Any) -> None:
+def check(data: str, **flags: Any) -> Output:
     """Show what would be read from DATA, and what is wrong with it.
 
     DATA is a file, a folder or the name of a data set, such as sample.
     """
     from lgda.tasks.cache.sources import locate_data
     from lgda_core.dataset.read import check_dataset
-    from lgda_core.settings.schema import ReadSettings
 
-    report: Any = check_dataset(locate_data(data), ReadSettings(**flags["reading"]))
-    # A console with a legacy code page cannot show every label.
-    encoding = sys.stdout.encoding or "utf-8"
-    lines = (line.encode(encoding, "backslashreplace").decode(encoding) for line in _lines(report))
-    show(report, lines, as_json)
-    for warning in report["warnings"]:
-        click.echo(f"Warning: {warning}", err=True)
+    report = check_dataset(locate_data(data), ReadSettings(**flags["reading"]))
+    warn(report["warnings"])
+    return report, _lines(report)
 
 
-def _lines(report: "ReadReport") -> Iterator[str]:
+def _lines(report: ReadReport) -> Iterator[str]:
     for heading, fact in _facts(report):
         yield f"{heading:<12}{fact}"
     yield ""
@@ -49,7 +41,7 @@ def _lines(report: "ReadReport") -> Iterator[str]:
         yield f"{'':>20}and {len(rest):,} more; --json lists them all"
 
 
-def _facts(report: "ReadReport") -> Iterator[tuple[str, str]]:
+def _facts(report: ReadReport) -> Iterator[tuple[str, str]]:
     from lgda_core.dataset.report import RARE_BELOW, some_places
     from lgda_core.formats.rows import counted, listing
 

@@ -11,15 +11,22 @@ from lgda import api
 from lgda.commands.options import (
     api_keywords,
     count_option,
-    json_option,
+    count_or_zero_option,
     out_option,
     training_options,
 )
-from lgda.commands.output import command_line, reserve_stdout, short_path, show
+from lgda.commands.output import (
+    Output,
+    command,
+    command_line,
+    short_path,
+)
+from lgda.results import CompareResult, TuneResult
 from lgda_core.errors import InputError
+from lgda_core.settings.objectives import metric_style
 
 
-@click.command()
+@command
 @click.argument("data")
 @click.option(
     "--models",
@@ -30,16 +37,10 @@ from lgda_core.errors import InputError
 )
 @count_option("--seeds", 3, "Seeds for each.")
 @click.option("--sweep", multiple=True, metavar="SECTION.NAME=A,B", help="Try each of the values.")
-@click.option(
-    "--jobs",
-    type=click.IntRange(min=0),
-    default=0,
-    help="Runs at once.  [default: one on each core, up to 4]",
-)
+@count_or_zero_option("--jobs", 0, "Runs at once; 0 for one on each core, up to 4.")
 @out_option("DIR", "Copy the tables and plots here.", file_okay=False)
 @training_options
-@json_option
-def compare(data: str, out: Path | None, as_json: bool, **flags: Any) -> None:
+def compare(data: str, out: Path | None, **flags: Any) -> Output:
     """Train each model on DATA, at each swept value and with each seed, and print one table.
 
     A stopped comparison goes on where it was, and one model's failure does not stop the others.
@@ -47,15 +48,14 @@ def compare(data: str, out: Path | None, as_json: bool, **flags: Any) -> None:
     from lgda_core.evaluation.comparison.jobs import parse_sweeps
 
     flags |= {"models": ",".join(flags["models"]), "sweep": parse_sweeps(flags["sweep"])}
-    with reserve_stdout():
-        facts = api.compare(data, **api_keywords(flags))
+    facts = api.compare(data, **api_keywords(flags))
     if out:
         out.mkdir(parents=True, exist_ok=True)
         facts["files"] = [str(shutil.copy(path, out)) for path in facts["files"]]
-    show(facts, summarise_comparison(facts), as_json)
+    return facts, summarise_comparison(facts)
 
 
-def summarise_comparison(facts: dict[str, Any]) -> Iterator[str]:
+def summarise_comparison(facts: CompareResult) -> Iterator[str]:
     from lgda_core.evaluation.comparison.tables import render
 
     yield "\n" + render(facts["rows"], facts["metric"], "simple")
@@ -68,13 +68,12 @@ def summarise_comparison(facts: dict[str, Any]) -> Iterator[str]:
     yield f"MLflow run:       {facts['run_id']}"
 
 
-@click.command()
+@command
 @click.argument("data")
 @count_option("--trials", 20, "Trials in all, counting those of a resumed search.")
 @out_option("FILE.toml", "For the best settings.  [default: in the workspace]", dir_okay=False)
 @training_options
-@json_option
-def tune(data: str, out: Path | None, as_json: bool, **flags: Any) -> None:
+def tune(data: str, out: Path | None, **flags: Any) -> Output:
     """Search for the settings that score best on DATA's validation rows, and write them to a file.
 
     What you set yourself is kept in every trial. A stopped search goes on where it was.
@@ -83,8 +82,7 @@ def tune(data: str, out: Path | None, as_json: bool, **flags: Any) -> None:
         raise InputError(f"--out takes a name that ends in .toml, and not {out}.")
     if out and flags["config"] and out.resolve() == Path(flags["config"]).resolve():
         raise InputError(f"--out would replace your settings in {out}. Give another name.")
-    with reserve_stdout():
-        facts = api.tune(data, **api_keywords(flags))
+    facts = api.tune(data, **api_keywords(flags))
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
         facts["settings"] = str(shutil.copyfile(facts["settings"], out))
@@ -92,21 +90,18 @@ def tune(data: str, out: Path | None, as_json: bool, **flags: Any) -> None:
     for name, default in (("recipe", "default"), ("experiment", None), ("workspace", None)):
         if flags[name] != default:
             next_run += [f"--{name}", flags[name]]
-    show(facts, _summarise_search(facts, next_run), as_json)
+    return facts, _summarise_search(facts, next_run)
 
 
-def _summarise_search(facts: dict[str, Any], next_run: Sequence[str]) -> Iterator[str]:
-    from lgda_core.settings.objectives import metric_style
-
+def _summarise_search(facts: TuneResult, next_run: Sequence[str]) -> Iterator[str]:
     yield f"\nTrial  Validation {facts['metric']}"
     for number, trial in enumerate(facts["trials"], start=1):
         mark = "best" if trial == facts["best"] else ""
         score = format(trial["score"], metric_style(facts["metric"]))
         changes = " ".join(f"{name}={value}" for name, value in trial["settings"].items())
         yield f"{number:>5}  {score:>6} {mark:<5} {changes or 'no change'}"
-    yield from comment_on_search(
-        [each["score"] for each in facts["trials"]], facts["best"]["score"]
-    )
+    scores = [trial["score"] for trial in facts["trials"]]
+    yield from comment_on_search(scores, facts["best"]["score"])
     yield f"\nSettings:   {short_path(facts['settings'])}"
     yield f"MLflow run: {facts['run_id']}"
     yield f"\nNext\n  {command_line(*next_run)}"

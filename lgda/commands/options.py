@@ -1,21 +1,22 @@
 """The click options that several commands share. Most are made from `lgda.options`."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from lgda.options import Flag, Options, ReadingOptions, TrainingOptions, flags_of
-from lgda_core.settings.schema import ReadSettings
+from lgda_core.settings.schema import ReadSettings, Settings
 
 Decorator = Callable[[Any], Any]
 
 _READING_FLAGS = flags_of(ReadingOptions) | {
     # The Python API takes these three only through `settings`.
-    "label_separator": Flag("read.label_separator", "S", "What separates tags: '#', 'space', ..."),
-    "encoding": Flag("read.encoding", "NAME", "The encoding, if not UTF-8: cp1252, gbk and so on."),
-    "sheet": Flag("read.sheet", "SHEET", "The sheet of a workbook, by name or number from 1."),
+    "label_separator": Flag("read.label_separator", "S"),
+    "encoding": Flag("read.encoding", "NAME"),
+    "sheet": Flag("read.sheet", "SHEET"),
 }
 # Any other flag takes one string.
 _TYPES = {"task": click.Choice(["auto", "single", "multi"]), "seed": click.INT}
@@ -38,25 +39,26 @@ def out_option(metavar: str, help: str, *, required: bool = False, **checks: Any
     return click.option("--out", type=path, metavar=metavar, help=help, required=required)
 
 
-def port_option(name: str, default: int, help: str | None = None) -> Decorator:
-    ports = click.IntRange(0, 65535)
-    return click.option(name, type=ports, default=default, show_default=True, help=help)
+def number_option(name: str, default: int, help: str | None = None, **more: Any) -> Decorator:
+    return click.option(name, default=default, show_default=True, help=help, **more)
 
 
-def count_option(name: str, default: int, help: str) -> Decorator:
-    counts = click.IntRange(min=1)
-    return click.option(name, type=counts, default=default, show_default=True, help=help)
+port_option = partial(number_option, type=click.IntRange(0, 65535))
+count_option = partial(number_option, type=click.IntRange(min=1))
+count_or_zero_option = partial(number_option, type=click.IntRange(min=0), metavar="N")
 
 
 def _option(name: str, flag: Flag, **extra: Any) -> Decorator:
-    return click.option(
-        f"--{name.replace('_', '-')}",
-        type=_TYPES.get(name),
-        metavar=flag.metavar,
-        multiple=name in _REPEATABLE,
-        help=flag.help + (" Repeat it for several columns." if name in _REPEATABLE else ""),
-        **extra,
-    )
+    section, _, key = flag.setting.partition(".")
+    setting = getattr(Settings(), section).__dataclass_fields__[key]
+    help = setting.metadata["description"]
+    if name in _REPEATABLE:
+        help += " Repeat it for several columns."
+    elif setting.default != "":
+        default = ",".join(setting.default) if name == "redact" else setting.default
+        help += f"  [default: {default}]"
+    extra |= {"type": _TYPES.get(name), "metavar": flag.metavar, "multiple": name in _REPEATABLE}
+    return click.option(f"--{name.replace('_', '-')}", help=help, **extra)
 
 
 def options_for_reading(*names: str) -> Decorator:
@@ -71,7 +73,6 @@ def options_for_reading(*names: str) -> Decorator:
     return combine(*(_option(name, _READING_FLAGS[name], **extra) for name in names))
 
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace the output even if a person has typed in it."
 )
@@ -83,6 +84,8 @@ workspace_option = click.option(
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
 )
+model_options = combine(device_option, workspace_option)
+model_and_data = combine(click.argument("model"), click.argument("data"))
 text_options = options_for_reading("text", "encoding", "sheet")
 reading_options = options_for_reading(*_READING_FLAGS)
 settings_options = combine(

@@ -5,21 +5,43 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
+# A command's result, and the lines that tell a person of it.
+Output = tuple[object, Iterable[str]]
 
-def reserve_stdout() -> redirect_stdout:
-    """Send whatever a library prints to standard error, as standard output is for the result."""
-    return redirect_stdout(sys.stderr)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value.")
 
 
-def show(facts: object, lines: Iterable[str], as_json: bool) -> None:
-    """Print `facts` as JSON, or else `lines` as text."""
-    click.echo(json.dumps(facts) if as_json else "\n".join(lines))
+def command(function: Callable[..., Output]) -> click.Command:
+    """Make a command that prints its lines or, with --json, its result."""
+
+    @wraps(function)
+    def run_and_show(as_json: bool, **flags: Any) -> None:
+        # Standard output is for the result, whatever a library prints meanwhile.
+        with redirect_stdout(sys.stderr):
+            result, lines = function(**flags)
+        show(result, lines, as_json)
+
+    return json_option(click.command()(run_and_show))
+
+
+def show(result: object, lines: Iterable[str], as_json: bool) -> None:
+    text = json.dumps(result) if as_json else "\n".join(lines)
+    # A console with a legacy code page cannot show every label.
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        click.echo(printable(f"Warning: {warning}"), err=True)
 
 
 def command_line(*arguments: str) -> str:

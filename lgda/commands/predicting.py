@@ -9,26 +9,26 @@ import click
 
 from lgda import api
 from lgda.commands.options import (
-    combine,
-    device_option,
-    json_option,
+    model_and_data,
+    model_options,
     out_option,
     text_options,
     workspace_option,
 )
-from lgda.commands.output import printable, show
+from lgda.commands.output import (
+    Output,
+    command,
+    printable,
+)
 from lgda_core.errors import InputError
 from lgda_core.prediction.explaining import shading
-from lgda_core.settings.schema import EXPLAIN_METHODS
+from lgda_core.settings.schema import EXPLAIN_METHODS, ReadSettings
 
 _WHITE = 255
 
-model_options = combine(device_option, workspace_option, json_option)
 
-
-@click.command()
-@click.argument("model")
-@click.argument("data")
+@command
+@model_and_data
 @out_option("FILE", "Where to write. Its ending, such as .csv, sets the format.", required=True)
 @click.option(
     "--precision",
@@ -42,27 +42,25 @@ model_options = combine(device_option, workspace_option, json_option)
 @click.option("--explain", is_flag=True, help="Add the words for and against each prediction.")
 @text_options
 @model_options
-def predict(model: str, data: str, out: Path, as_json: bool, **flags: Any) -> None:
+def predict(model: str, data: str, out: Path, **flags: Any) -> Output:
     """Write each row of DATA with its prediction, confidence and probabilities.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
     from lgda.tasks.registry.loading import predict_file
     from lgda_core.prediction.routing import Routing
-    from lgda_core.settings.schema import ReadSettings
 
     routing = Routing(*map(flags.pop, ("precision", "per_label", "top", "unfamiliar")))
     reading = ReadSettings(**flags.pop("reading"))
     rows = predict_file(model, data, out, routing, reading=reading, **flags)
-    show({"out": str(out), "rows": rows}, [f"Wrote {rows:,} rows to {out}"], as_json)
+    return {"out": str(out), "rows": rows}, [f"Wrote {rows:,} rows to {out}"]
 
 
-@click.command()
+@command
 @click.argument("model")
 @out_option("DIR", "A new folder.", required=True)
 @workspace_option
-@json_option
-def export(model: str, out: Path, workspace: str | None, as_json: bool) -> None:
+def export(model: str, out: Path, workspace: str | None) -> Output:
     """Write MODEL as ONNX, with its vocabulary, labels and decision rule.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
@@ -71,11 +69,10 @@ def export(model: str, out: Path, workspace: str | None, as_json: bool) -> None:
 
     export_model(api.load(model, device="cpu", workspace=workspace), out)
     files = sorted(path.name for path in out.iterdir() if path.is_file())
-    show({"out": str(out), "files": files}, [f"Wrote {', '.join(files)} to {out}"], as_json)
+    return {"out": str(out), "files": files}, [f"Wrote {', '.join(files)} to {out}"]
 
 
-# A text may well start with a dash.
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@command
 @click.argument("model")
 @click.argument("text")
 @click.option("--label", help="Explain this label, and not the prediction.")
@@ -84,34 +81,28 @@ def export(model: str, out: Path, workspace: str | None, as_json: bool) -> None:
 @click.option("--beside", multiple=True, metavar="MODEL", help="A further model for that page.")
 @click.option("--truth", multiple=True, metavar="LABEL", help="A true label, for that page.")
 @model_options
-def explain(
-    model: str,
-    text: str,
-    label: str | None,
-    method: str,
-    out: Path | None,
-    beside: tuple[str, ...],
-    truth: tuple[str, ...],
-    device: str,
-    workspace: str | None,
-    as_json: bool,
-) -> None:
+def explain(model: str, text: str, label: str | None, method: str, **flags: Any) -> Output:
     """Show which words of TEXT speak for the prediction, and which against.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
+    out, beside, truth = flags.pop("out"), flags.pop("beside"), flags.pop("truth")
     if (beside or truth) and not out:
         raise InputError("--beside and --truth are for a page. Name it with --out FILE.html.")
-    models = [api.load(each, device=device, workspace=workspace) for each in (model, *beside)]
+    models = [api.load(each, **flags) for each in (model, *beside)]
     explanation = models[0].explain(text, label=label, method=method)
+    lines = list(_describe(explanation))
     if out:
         from lgda_core.evaluation.reports.case_study import case_study
         from lgda_core.evaluation.reports.page import write_page
 
         write_page(out, case_study(models, text, truth, label, method))
-    show(explanation, _describe(explanation), as_json)
-    if out and not as_json:
-        click.echo(f"\nWrote {out}")
+        lines.append(f"\nWrote {out}")
+    return explanation, lines
+
+
+# A text may well start with a dash.
+explain.context_settings = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
 def _describe(explanation: shading.Explanation) -> Iterator[str]:

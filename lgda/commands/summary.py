@@ -1,11 +1,14 @@
 """The summaries and tables that commands print for a person, from their JSON results."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from lgda.commands.output import command_line, printable, short_path
+from lgda.results import RetrainResult, RunResult, StagesResult
+from lgda_core.monitoring.results import Drift
+from lgda_core.settings.objectives import metric_style
 
 _MOST_LABELS = 12
 _FIRST_WORDS = 8
@@ -14,7 +17,7 @@ _MEASURED_ON = {"test rows": "On the test rows", "cross-validation": "By cross-v
 _UNMEASURED = "The model is unmeasured: no row has a label. Read its guesses in the report."
 
 
-def summarise_run(facts: dict[str, Any], data: str, workspace: str | None) -> Iterator[str]:
+def summarise_run(facts: RunResult, data: str, workspace: str | None) -> Iterator[str]:
     yield from _paragraphs(
         _rows(facts),
         [_UNMEASURED] if "model" in facts and facts.get("measured_on", "") is None else (),
@@ -26,14 +29,15 @@ def summarise_run(facts: dict[str, Any], data: str, workspace: str | None) -> It
     )
 
 
-def summarise_retraining(facts: dict[str, Any]) -> Iterator[str]:
+def summarise_retraining(facts: RetrainResult) -> Iterator[str]:
     name, champion = facts["name"], facts["champion"]
     verdict = f"Version {facts['version']} is promoted." if facts["promoted"] else "No promotion."
     decision = [
         printable(f"{verdict} {facts['reason']}"),
         f"{name}@champion is version {champion}." if champion else f"{name} has no champion.",
     ]
-    decision += [printable(f"Drift: {alarm}") for alarm in facts.get("drift", {}).get("alarms", [])]
+    if "drift" in facts:
+        decision += [printable(f"Drift: {alarm}") for alarm in facts["drift"]["alarms"]]
     if facts["evidence"].keys() - {"new_rows"} and not facts["promoted"]:
         command = command_line("promote", name, str(facts["version"]))
         decision.append(f"To promote it all the same: {command}")
@@ -45,7 +49,7 @@ def _paragraphs(*paragraphs: Iterable[str]) -> Iterator[str]:
     return (f"\n{text}" for text in map("\n".join, paragraphs) if text)
 
 
-def _rows(facts: dict[str, Any]) -> Iterator[str]:
+def _rows(facts: StagesResult) -> Iterator[str]:
     if "rows" in facts:
         rows = facts["rows"]
         counts = [f"{count:,} {split}" for split, count in rows.items() if count]
@@ -64,9 +68,7 @@ def _rows(facts: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def _choice(facts: dict[str, Any]) -> Iterator[str]:
-    from lgda_core.settings.objectives import metric_style
-
+def _choice(facts: StagesResult) -> Iterator[str]:
     by_reason = defaultdict(list)
     for name, sized in facts.get("sized", {}).items():
         by_reason[sized["why"]].append(f"{name} to {sized['value']}")
@@ -85,9 +87,7 @@ def _choice(facts: dict[str, Any]) -> Iterator[str]:
         )
 
 
-def score_table(facts: dict[str, Any], where: str = "") -> Iterator[str]:
-    from lgda_core.settings.objectives import metric_style
-
+def score_table(facts: Mapping[str, Any], where: str = "") -> Iterator[str]:
     linear = facts.get("linear")
     beside = f"{'linear':>6}   " if linear else ""
     where = where or _MEASURED_ON[facts["measured_on"]]
@@ -108,7 +108,7 @@ def score_table(facts: dict[str, Any], where: str = "") -> Iterator[str]:
         yield facts["caveat"]
 
 
-def drift_table(drift: dict[str, Any]) -> Iterator[str]:
+def drift_table(drift: Drift) -> Iterator[str]:
     yield f"{'Drift':<42}{'training':>9}{'now':>9}"
     for name, shift, style in (
         ("Unfamiliar texts", drift.get("unfamiliar"), ".1%"),
@@ -123,7 +123,11 @@ def drift_table(drift: dict[str, Any]) -> Iterator[str]:
         yield f"  New words: {', '.join(drift['new_words']['words'])}"
 
 
-def _confidence(facts: dict[str, Any]) -> Iterator[str]:
+def alarm_lines(alarms: list[str]) -> list[str]:
+    return ["", *([f"Alarm: {alarm}" for alarm in alarms] or ["No alarm."])]
+
+
+def _confidence(facts: StagesResult) -> Iterator[str]:
     yield f"Calibration error of the confidence: {facts['calibration_error']['confidence']:.3f}"
     for trial in facts["acceptance"]:
         result = "no row"
@@ -145,7 +149,7 @@ def _descriptions(table: Path) -> Iterator[str]:
         yield f"  and {len(words) - len(shown):,} more labels"
 
 
-def _next_steps(facts: dict[str, Any], data: str, workspace: str | None) -> Iterator[str]:
+def _next_steps(facts: RunResult, data: str, workspace: str | None) -> Iterator[str]:
     if "descriptions" in facts:
         yield f"Descriptions: {short_path(facts['descriptions'])}"
     if "model" in facts:

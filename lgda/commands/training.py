@@ -8,8 +8,17 @@ from typing import Any
 import click
 
 from lgda import api
-from lgda.commands.options import api_keywords, combine, json_option, port_option, training_options
-from lgda.commands.output import reserve_stdout, show
+from lgda.commands.options import (
+    api_keywords,
+    combine,
+    count_or_zero_option,
+    port_option,
+    training_options,
+)
+from lgda.commands.output import (
+    Output,
+    command,
+)
 from lgda.commands.summary import summarise_retraining, summarise_run
 from lgda.options import flow_arguments
 
@@ -21,13 +30,7 @@ _time_limit_option = click.option(
 _retraining_options = combine(
     click.argument("data"),
     click.option("--name", required=True, help="The model's name in MLflow's registry."),
-    click.option(
-        "--min-new-rows",
-        type=click.IntRange(min=0),
-        default=0,
-        metavar="N",
-        help="Train only once N rows are new or relabelled since the last version.",
-    ),
+    count_or_zero_option("--min-new-rows", 0, "Wait until so many rows are new or relabelled."),
     click.option("--warm-start", is_flag=True, help="Start from the champion's weights."),
     click.option(
         "--inherit/--no-inherit",
@@ -39,35 +42,31 @@ _retraining_options = combine(
 )
 
 
-@click.command()
+@command
 @click.argument("data")
 @training_options
 @_time_limit_option
 @click.option("--until", default="evaluate", metavar="STAGE", help=f"Stop after {_STAGES}.")
 @click.option("--redo", multiple=True, metavar="STAGE", help="Compute a stage even if cached.")
-@json_option
-def run(data: str, as_json: bool, **flags: Any) -> None:
+def run(data: str, **flags: Any) -> Output:
     """Train a classifier on DATA, evaluate it, and log it to MLflow.
 
     DATA is a file, a folder or the name of a data set, such as sample. Only the stages whose
     inputs changed run again.
     """
-    with reserve_stdout():
-        facts = api.run(data, **api_keywords(flags))
-    show(facts, summarise_run(facts, data, flags["workspace"]), as_json)
+    facts = api.run(data, **api_keywords(flags))
+    return facts, summarise_run(facts, data, flags["workspace"])
 
 
-@click.command()
+@command
 @_retraining_options
-@json_option
-def retrain(data: str, as_json: bool, **flags: Any) -> None:
+def retrain(data: str, **flags: Any) -> Output:
     """Train on DATA, register the model, and make it the champion if it is clearly better.
 
     The exit status is 0 whether or not it is promoted. Unchanged data adds no version.
     """
-    with reserve_stdout():
-        facts = api.retrain(data, **api_keywords(flags))
-    show(facts, summarise_retraining(facts), as_json)
+    facts = api.retrain(data, **api_keywords(flags))
+    return facts, summarise_retraining(facts)
 
 
 @click.command()
@@ -107,12 +106,11 @@ def schedule(data: str, cron: str, timezone: str | None, prefect_port: int, **fl
         run_schedule(retrain_flow, given, timing, opened, prefect_port)
 
 
-@click.command()
-@json_option
-def models(as_json: bool) -> None:
+@command
+def models() -> Output:
     """List the models. A model's task is `single` (one label a text), `multi` or `both`."""
     from lgda_core.models.names import list_models
 
     listed, layout = list_models(), "{:<26}{:<9}{:<8}{}".format
     rows = [layout(row["name"], row["task"], row["paper"] or "-", row["role"]) for row in listed]
-    show(listed, [layout("NAME", "TASK", "PAPER", "ROLE"), *rows], as_json)
+    return listed, [layout("NAME", "TASK", "PAPER", "ROLE"), *rows]

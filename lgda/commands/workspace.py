@@ -10,8 +10,13 @@ from pathlib import Path
 
 import click
 
-from lgda.commands.options import json_option, out_option, port_option, workspace_option
-from lgda.commands.output import show
+from lgda.commands.options import number_option, out_option, port_option, workspace_option
+from lgda.commands.output import (
+    Output,
+    command,
+    json_option,
+    show,
+)
 from lgda_core.errors import RunError
 
 
@@ -78,27 +83,19 @@ def ui(mlflow_port: int, prefect_port: int, workspace: str | None, as_json: bool
             time.sleep(1)
 
 
-@click.command()
-@click.option(
-    "--older-than",
-    type=click.FloatRange(min=0),
-    default=14,
-    show_default=True,
-    metavar="DAYS",
-    help="Keep what any run has used within so many days.",
-)
+@command
+@number_option("--older-than", 14, "Keep what was used in so many days.", type=click.FloatRange(0))
 @click.option("--delete", is_flag=True, help="Delete it. Without this, nothing changes.")
 @workspace_option
-@json_option
-def gc(older_than: float, delete: bool, workspace: str | None, as_json: bool) -> None:
+def gc(older_than: float, delete: bool, workspace: str | None) -> Output:
     """Show what no registered model and no recent run needs. It is safe beside a live run."""
     from lgda.tasks.registry.garbage import collect
     from lgda.tasks.runtime.workspace import existing_workspace
 
     found = collect(existing_workspace(workspace), older_than, delete=delete)
-    total, lines = sum(each.size for each in found), []
-    for kind, count in Counter(each.kind for each in found).items():
-        size = sum(each.size for each in found if each.kind == kind)
+    total, lines = sum(each["bytes"] for each in found), []
+    for kind, count in Counter(each["kind"] for each in found).items():
+        size = sum(each["bytes"] for each in found if each["kind"] == kind)
         lines.append(f"{kind:<16}{count:>6,} {size / 1e6:>10,.1f} MB")
     if not found:
         lines.append(f"Everything is registered, or was used within {older_than:g} days.")
@@ -106,5 +103,4 @@ def gc(older_than: float, delete: bool, workspace: str | None, as_json: bool) ->
         lines.append(f"Deleted {total / 1e6:,.1f} MB.")
     else:
         lines.append(f"{total / 1e6:,.1f} MB can go. Add --delete to delete it.")
-    entries = [{"kind": each.kind, "path": str(each.path), "bytes": each.size} for each in found]
-    show({"deleted": delete, "bytes": total, "entries": entries}, lines, as_json)
+    return {"deleted": delete, "bytes": total, "entries": found}, lines

@@ -23,20 +23,17 @@ class AlignedModel:
     answers: Mapping[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
     is_out_of_fold: bool = False  # Whether cross-validation gave those, to its training rows.
 
-    def with_out_of_fold(self, predictions: Path) -> Self:
-        return replace(self.with_answers(predictions), is_out_of_fold=True)
-
-    def with_answers(self, predictions: Path) -> Self:
+    def with_answers(self, predictions: Path, *, out_of_fold: bool) -> Self:
         """`predictions` is the evaluate stage's file. Its texts are not scored again."""
         table, labels = pl.read_parquet(predictions), self.classifier.labels
         given = [[row] if isinstance(row, str) else row for row in table["prediction"].to_list()]
         probabilities = np.stack([table.get_column(f"p_{label}").to_numpy() for label in labels], 1)
         answers = zip(one_hot(given, labels), probabilities, strict=True)
         by_digest = dict(zip(map(text_digest, table["text"]), answers, strict=True))
-        return replace(self, answers=by_digest)
+        return replace(self, answers=by_digest, is_out_of_fold=out_of_fold)
 
     def with_digests(self, changes: pl.DataFrame) -> Self:
-        """Know the answers by the digests that their texts have under another redaction."""
+        """Also store each answer under the digest that another redaction gives its text."""
         moved = {now: self.answers[old] for old, now in changes.iter_rows() if old in self.answers}
         return replace(self, answers={**moved, **self.answers})
 
@@ -73,6 +70,5 @@ class AlignedModel:
         probabilities = self.classifier.predict_proba(new.values())
         fresh = zip(self.classifier.card.decision.choose(probabilities), probabilities, strict=True)
         answers = {**self.answers, **dict(zip(new, fresh, strict=True))}
-        return np.array([answers[key][0] for key in digests]), np.array(
-            [answers[key][1] for key in digests]
-        )
+        chosen, scores = zip(*(answers[key] for key in digests), strict=True)
+        return np.array(chosen), np.array(scores)

@@ -17,6 +17,8 @@ from lgda_core.personal_data.redaction import RULES, find_personal_data, redact
 from lgda_core.promotion.record import DataRecord
 from lgda_core.settings.schema import ReadSettings
 
+NO_CHANGES = pl.DataFrame(schema={"digest": pl.Int64, "now": pl.Int64})
+
 
 def find_digest_changes(source: Path, reading: ReadSettings) -> pl.DataFrame:
     """Pair each `digest` that another redaction gives a text with the one that it has `now`."""
@@ -25,7 +27,7 @@ def find_digest_changes(source: Path, reading: ReadSettings) -> pl.DataFrame:
         if find_personal_data(text):
             now = text_digest(redact(text, kinds))
             changes |= {(digest, now) for digest in _possible_digests(text) - {now}}
-    return pl.DataFrame(sorted(changes), {"digest": pl.Int64, "now": pl.Int64}, orient="row")
+    return pl.DataFrame(sorted(changes), NO_CHANGES.schema, orient="row")
 
 
 def find_in_whole_groups(source: Path, reading: ReadSettings, parts: pl.DataFrame) -> pl.Series:

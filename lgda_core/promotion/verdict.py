@@ -1,7 +1,6 @@
 """Test whether a challenger beats the champion or, if there is none, the majority label."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypedDict
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from lgda_core.labels import as_ratings, one_hot, sort_labels
 from lgda_core.metrics import Outcomes
 from lgda_core.promotion.aligned_model import AlignedModel
 from lgda_core.promotion.data_checks import ReadTexts, find_data_fault
+from lgda_core.promotion.results import Evidence, Verdict
 from lgda_core.settings.objectives import sign_of
 
 # A challenger must win in this share of the bootstrap samples, and of the permutations.
@@ -19,27 +19,8 @@ _PERMUTATIONS = 200
 _FEWEST_ROWS = 20
 _NO_BETTER_THAN_CHANCE = (
     "The labels look scrambled, or the rows are too few: its answers score no better "
-    "than the same answers dealt out at random."
+    "than the same answers shuffled."
 )
-
-
-class Evidence(TypedDict, total=False):
-    data_rows: int
-    champions_rows: int
-    metric: str
-    rows: int  # Those that were scored.
-    challenger: float
-    champion: float
-    guessing: float
-    lead_interval: list[float]
-    share_won: float
-    new_labels: str
-
-
-class Verdict(NamedTuple):
-    promoted: bool
-    reason: str
-    evidence: Evidence
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from mlflow.entities.model_registry import ModelVersion
 
+from lgda.results import Promotion
 from lgda.tasks.registry import versions
 from lgda.tasks.registry.registered import CHAMPION, Registered, number_of
 from lgda.tasks.runtime.mlflow_store import find_run, mlflow_client
@@ -26,14 +27,15 @@ from lgda_core.console import say
 from lgda_core.digests import value_digest
 from lgda_core.errors import InputError
 from lgda_core.labels import count_labels
+from lgda_core.monitoring.results import Drift
 from lgda_core.parquet import read_texts
 from lgda_core.pipeline.keys import settings_digest
 from lgda_core.promotion.record import DataRecord, Reading
-from lgda_core.promotion.rereading import find_digest_changes, find_in_whole_groups
+from lgda_core.promotion.rereading import NO_CHANGES, find_digest_changes, find_in_whole_groups
+from lgda_core.promotion.results import Verdict
 from lgda_core.training.data import TrainingData
 
 if TYPE_CHECKING:
-    from lgda_core.monitoring.results import Drift
     from lgda_core.training.warm_start import WarmStart
 
 # Tags that hold digests: of the settings, of settings and data, and of both and the model's key.
@@ -47,6 +49,10 @@ _NO_RECORD = (
 _NO_GROUPS = (
     "The champion kept the rows of each {!r} in one split, and the data no longer has that "
     "column, so no test would be fair. Promote by hand."
+)
+_LEFT_OUT = (
+    "{:,} rows were left out: it trained on others of their {!r}, which the champion's grouping "
+    "would have kept from it."
 )
 
 
@@ -75,7 +81,7 @@ class Challenger:
         self._data, self._splits = run.get(Dataset), run.get(Splits)
         self._record = replace(record_of(run), reading=reading)
         self._source, self._settings = run.source, run.plan.settings
-        self._digest_changes = None
+        self._digest_changes = NO_CHANGES
         if self._data.report.keys() & {"redacted", "personal_data"} and registered.versions():
             self._digest_changes = find_digest_changes(run.source, self._settings.read)
         self._has_chosen_epochs = run.plan.requested.train.epochs != "auto"
@@ -88,7 +94,7 @@ class Challenger:
             _REQUEST: value_digest([settings_digest(self._settings), *data]),
         }
 
-    def wait_for_rows(self, wanted: int) -> dict[str, object] | None:
+    def wait_for_rows(self, wanted: int) -> Promotion | None:
         """Return a 'waiting' result if too few rows are new since these settings' last version."""
         last = self._latest(_SETTINGS)
         if not last or last.tags[_REQUEST] == self._tags[_REQUEST]:
@@ -98,7 +104,7 @@ class Challenger:
         if new >= wanted:
             return None
         reason = f"Waiting for {wanted:,} new rows: there are {new:,} since version {last.version}."
-        return self._outcome(None, False, reason, {"new_rows": new})
+        return self._outcome(None, Verdict(False, reason, {"new_rows": new}))
 
     def fetch_warm_start(self) -> "WarmStart | None":
         """Start from the champion or, if nothing changed, where the last training did."""
@@ -113,57 +119,53 @@ class Challenger:
         version = self._registered.find(which) if which else None
         if not version or not (record := self._record_of(version)):
             return None
-        folder = self._registered.download(version, self._new_folder())
+        folder = self._registered.download(version, self._scratch)
         labels = count_labels(self._data.labelling(self._splits.rows("train")))
         if obstacle := why_no_warm_start(folder, self._settings, labels):
             say(f"Training from the beginning, and not from version {version.version}: {obstacle}.")
             return None
         self._record = self._record.inheriting(record)
         self._tags[_STARTED_FROM] = str(version.version)
-        if self._has_chosen_epochs:  # They go over all the rows.
+        if self._has_chosen_epochs:  # Epochs that the user chose cover all the rows.
             return WarmStart(folder, np.arange(len(self._splits.rows("train"))))
         return WarmStart(folder, self._record.rows_to_learn(record))
 
     def submit(
         self, run: FinishedRun, inputs: TrainingData, live: LiveRun, device: str
-    ) -> dict[str, object]:
+    ) -> Promotion:
         """Register the finished run's model, unless it is there, and promote it if it wins."""
         model = run.get(TrainedModel)
         self._tags[_SUBJECT] = value_digest([self._tags[_REQUEST], model.name])
         with versions.decision_lock(self._workspace, self._registered.name):
             if same := self._latest(_SUBJECT):
                 reason = f"The data and settings are unchanged since version {same.version}."
-                return self._outcome(same, False, reason, {})
+                return self._outcome(same, Verdict(False, reason, {}))
             run_id = live.log(run, self._record)
             version = versions.register(self._registered, self._workspace, run_id, self._tags)
-            promoted, reason, evidence = self._decide(run, inputs, device)
+            verdict = self._decide(run, inputs, device)
             if cut_short := model.report.get("cut_short"):
-                reason, evidence = f"{reason} {cut_short}", evidence | {"cut_short": cut_short}
-            versions.record_decision(self._registered, version, promoted, reason, evidence)
-            outcome = self._outcome(version, promoted, reason, evidence)
+                verdict = verdict.with_remark(cut_short)
+                verdict.evidence["cut_short"] = cut_short
+            versions.record_decision(self._registered, version, verdict)
+            outcome = self._outcome(version, verdict)
         if self._drift:
             log_drift(self._registered.client, run_id, self._drift)
             outcome["drift"] = self._drift
         wait_until_recorded(UUID(announce_verdict(outcome)))
         return outcome
 
-    def _decide(
-        self, run: FinishedRun, inputs: TrainingData, device: str
-    ) -> tuple[bool, str, dict[str, object]]:
+    def _decide(self, run: FinishedRun, inputs: TrainingData, device: str) -> Verdict:
         from lgda_core.monitoring.drift import drift_of_new_rows  # torch is slow to import.
         from lgda_core.prediction.classifier import Predictor
         from lgda_core.promotion.aligned_model import AlignedModel
         from lgda_core.promotion.verdict import PromotionTest
 
         if not (evaluation := run.find(Evaluation)):
-            return False, "It is unmeasured: no row has a label.", {"rows": 0}
+            return Verdict(False, "It is unmeasured: no row has a label.", {"rows": 0})
+        by_folds = evaluation.report["measured_on"] == _BY_FOLDS
         challenger = AlignedModel(Predictor(run.get(TrainedModel).model, device), self._record)
-        test_rows, folds = self._splits.rows("test"), None
-        if evaluation.report["measured_on"] == _BY_FOLDS:
-            challenger = challenger.with_out_of_fold(evaluation.predictions)
-            test_rows, folds = self._splits.rows("train"), inputs.folds
-        else:
-            challenger = challenger.with_answers(evaluation.predictions)
+        challenger = challenger.with_answers(evaluation.predictions, out_of_fold=by_folds)
+        test_rows = self._splits.rows("train" if by_folds else "test")
         objective, groups = self._settings.train.optimize, self._splits.row_keys()
         test = PromotionTest(challenger, test_rows, self._read_texts, objective, groups)
         champion = self._registered.find(CHAMPION)
@@ -172,47 +174,42 @@ class Challenger:
         elif record := self._record_of(champion):
             group = record.reading.given.get("read.group", "")
             try:
-                fair_rows = self._in_whole_groups(group, test_rows, folds)
+                fair_rows = self._in_whole_groups(group, test_rows, inputs.folds if by_folds else 0)
             except InputError:
-                return False, _NO_GROUPS.format(group), {"rows": 0}
-            classifier = Predictor(self._registered.download(champion, self._new_folder()), device)
+                return Verdict(False, _NO_GROUPS.format(group), {"rows": 0})
+            classifier = Predictor(self._registered.download(champion, self._scratch), device)
             defender = AlignedModel(classifier, record).aligned_to(self._record)
             if predictions := self._out_of_fold_answers(champion):
-                defender = defender.with_out_of_fold(predictions)
-            if self._digest_changes is not None:
+                defender = defender.with_answers(predictions, out_of_fold=True)
                 defender = defender.with_digests(self._digest_changes)
             verdict = replace(test, test_rows=fair_rows).against_champion(defender)
             if left_out := len(test_rows) - len(fair_rows):
-                remark = (
-                    f"{left_out:,} rows were left out: it trained on others of their {group!r}, "
-                    "which the champion's grouping would have kept from it."
-                )
-                verdict = verdict._replace(reason=f"{verdict.reason} {remark}")
+                verdict = verdict.with_remark(_LEFT_OUT.format(left_out, group))
             self._drift = drift_of_new_rows(self._record, defender, self._read_texts)
         else:
-            return False, _NO_RECORD, {}
-        against = champion and number_of(champion)
-        if against != self._champion():  # As when someone promoted by hand meanwhile.
+            return Verdict(False, _NO_RECORD, {})
+        verdict.evidence["against"] = against = number_of(champion) if champion else None
+        if against != self._registered.champion_number():  # Someone promoted by hand meanwhile.
             return self._decide(run, inputs, device)
-        return verdict.promoted, verdict.reason, {**verdict.evidence, "against": against}
+        return verdict
 
     def _in_whole_groups(
-        self, group: str, test_rows: np.ndarray, folds: np.ndarray | None
+        self, group: str, test_rows: np.ndarray, folds: np.ndarray | int
     ) -> np.ndarray:
         """Keep the rows that were answered by a fit which saw no row of their `group`."""
         if group in ("", self._settings.read.group):
             return test_rows
         rows = self._record.rows
         parts = np.where(rows["seen"], -1, np.nan)
-        parts[test_rows] = 0 if folds is None else folds
+        parts[test_rows] = folds
         placed = rows.select("digest", part=pl.Series(parts)).drop_nans()
         fair = find_in_whole_groups(self._source, replace(self._settings.read, group=group), placed)
         return test_rows[np.isin(rows["digest"].gather(test_rows), fair)]
 
     def _record_of(self, version: ModelVersion) -> DataRecord | None:
-        """With the digests that its texts have in our data, however each was redacted."""
-        record, changes = self._registered.record_of(version), self._digest_changes
-        return record.with_digests(changes) if record and changes is not None else record
+        """Give the version's record, with the digests that our redaction gives its texts."""
+        record = self._registered.record_of(version)
+        return record.with_digests(self._digest_changes) if record else None
 
     def _latest(self, tag: str) -> ModelVersion | None:
         """The newest decided version that shares this tag with us."""
@@ -227,28 +224,19 @@ class Challenger:
         run = find_run(client, version.run_id)
         if not run or run.data.tags.get(MEASURED_TAG) != _BY_FOLDS:
             return None
-        name, folder = Evaluation.predictions.name, str(self._new_folder())
+        name, folder = Evaluation.predictions.name, str(self._scratch)
         return Path(client.download_artifacts(run.info.run_id, name, folder))
 
     def _read_texts(self, rows: np.ndarray) -> list[str]:
         return read_texts(self._data.texts, rows)
 
-    def _new_folder(self) -> Path:
-        return Path(tempfile.mkdtemp(dir=self._scratch))
-
-    def _champion(self) -> int | None:
-        champion = self._registered.find(CHAMPION)
-        return number_of(champion) if champion else None
-
-    def _outcome(
-        self, version: ModelVersion | None, promoted: bool, reason: str, evidence: dict[str, object]
-    ) -> dict[str, object]:
+    def _outcome(self, version: ModelVersion | None, verdict: Verdict) -> Promotion:
         return {
             "run_id": version.run_id if version else None,
             "name": self._registered.name,
             "version": number_of(version) if version else None,
-            "champion": self._champion(),
-            "promoted": promoted,
-            "reason": reason,
-            "evidence": evidence,
+            "champion": self._registered.champion_number(),
+            "promoted": verdict.promoted,
+            "reason": verdict.reason,
+            "evidence": verdict.evidence,
         }

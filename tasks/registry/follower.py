@@ -1,13 +1,11 @@
 """Keep a server on whichever version an alias points to."""
 
-import tempfile
 import time
-from pathlib import Path
 from threading import Thread
 
+from lgda.tasks.registry.loading import load_model
 from lgda.tasks.registry.registered import number_of, open_registered
 from lgda_core.console import say
-from lgda_core.prediction.classifier import Predictor
 from lgda_core.serving.batcher import Batcher, ServedModel
 
 SECONDS_BETWEEN_LOOKS = 2
@@ -46,8 +44,8 @@ class Follower:
             wanted = (number_of(version), version.source or "")
             if wanted == self._loaded:
                 return None
-            with tempfile.TemporaryDirectory() as temporary:
-                classifier = Predictor(registered.download(version, Path(temporary)), self._device)
+        model = f"{self._name}@{version.version}"
+        classifier = load_model(model, self._device, self._workspace)
         classifier.predict(["A model must answer once before it takes over."])
         self._loaded = wanted
         return ServedModel(classifier, self._name, number_of(version))

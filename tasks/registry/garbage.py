@@ -4,8 +4,8 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TypedDict
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
@@ -21,11 +21,10 @@ from lgda.tasks.tracking.log_run import ARTIFACTS_TAG
 from lgda_core.dataset.splits import SECONDS_IN_DAY
 
 
-@dataclass(frozen=True)
-class Garbage:
+class Garbage(TypedDict):
     kind: str
-    path: Path
-    size: int
+    path: str
+    bytes: int
 
 
 def collect(workspace: Workspace, days: float, *, delete: bool) -> list[Garbage]:
@@ -84,4 +83,4 @@ def _collect(kind: str, folder: Path, delete: bool) -> Garbage:
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     if delete:
         shutil.rmtree(folder)
-    return Garbage(kind, folder, size)
+    return Garbage(kind=kind, path=str(folder), bytes=size)

@@ -7,9 +7,8 @@ import time
 import uuid
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
@@ -27,16 +26,19 @@ from lgda.tasks.tracking.log_run import (
     find_experiment,
     source_tags,
 )
+from lgda.tasks.tracking.run_metrics import score_metrics
 from lgda_core.artifacts import ReportPage
 from lgda_core.console import showing_progress
 from lgda_core.errors import InputError, RunError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import check_page_name, write_page
+from lgda_core.evaluation.results import EvaluateResult
 from lgda_core.evaluation.saved_model import evaluate_saved_model
 from lgda_core.monitoring.report import monitor_file, monitor_page
+from lgda_core.monitoring.results import MonitorResult
 from lgda_core.settings.schema import ReadSettings
 
-_DIFFERENCES = "differences.csv"
+Result = TypeVar("Result", EvaluateResult, MonitorResult)
 
 
 class ModelRun:
@@ -60,62 +62,64 @@ class ModelRun:
 
     def evaluate(
         self, reading: ReadSettings, against: str | None, against_column: str | None, by: str | None
-    ) -> dict[str, Any]:
+    ) -> EvaluateResult:
         if against and against_column:
             raise InputError("Give --against or --against-column, and not both.")
         rival = _open_with_rows(against, self._device, self._workspace.root) if against else None
-        as_given = replace(reading, redact=())  # The model decides what it reads.
         with tempfile.TemporaryDirectory() as scratch, showing_progress("evaluate") as progress:
             facts, page = evaluate_saved_model(
                 self._model,
-                LabelledFile(self._source, as_given, self._model.classifier, Path(scratch)),
+                LabelledFile(self._source, reading, self._model.classifier, Path(scratch)),
                 Path(scratch),
-                self._folder / _DIFFERENCES,
+                self._folder / "differences.csv",
                 against=rival or against_column,
                 by=by,
                 redact=reading.redact,
                 progress=progress,
             )
-        metrics = facts["metrics"] | facts.get("rating_metrics", {}) | {"rows/test": facts["rows"]}
-        for name, (low, high) in facts["intervals"].items():
-            metrics |= {f"interval/{name}_low": low, f"interval/{name}_high": high}
+        metrics = score_metrics(facts) | facts.get("rating_metrics", {})
+        metrics["rows/test"] = facts["rows"]
         if compared := facts.get("against"):
             metrics |= {f"against/{name}": value for name, value in compared["metrics"].items()}
             metrics["against/p_value"] = compared["p_value"]
         return self._publish("evaluate", facts, page, metrics)
 
-    def monitor(self, reading: ReadSettings) -> dict[str, Any]:
+    def monitor(self, reading: ReadSettings) -> MonitorResult:
         with showing_progress("monitor") as progress:
             facts = monitor_file(self._model.classifier, self._source, reading, progress)
-        figures = {name: facts[name] for name in ("rows", "unfamiliar_share", "estimated_accuracy")}
-        figures |= {name: len(facts[name]) for name in ("topics", "alarms")}
+        figures = {
+            "rows": facts["rows"],
+            "unfamiliar_share": facts["unfamiliar_share"],
+            "estimated_accuracy": facts["estimated_accuracy"],
+            "topics": len(facts["topics"]),
+            "alarms": len(facts["alarms"]),
+        }
         metrics = {f"traffic/{name}": each for name, each in figures.items() if each is not None}
         page = monitor_page(facts, self._model.name, self._source.name)
         return self._publish("monitor", facts, page, metrics)
 
     def _publish(
-        self, command: str, facts: dict[str, Any], page: str, metrics: Mapping[str, float]
-    ) -> dict[str, Any]:
-        """A tracking server that is down costs the run's id, and not the result."""
+        self, command: str, facts: Result, page: str, metrics: Mapping[str, float]
+    ) -> Result:
+        """If the tracking server is down, the result has a warning in place of a run's id."""
         for file in filter(None, (self._folder / ReportPage.page, self._out)):
             write_page(file, page)
             facts["report"] = str(file)
         (self._folder / f"{command}.json").write_text(json.dumps(facts, indent=1))
         try:
             with mlflow_client(self._workspace) as client:
-                return facts | {"run_id": self._log(client, command, metrics)}
+                facts["run_id"] = self._log(client, command, metrics)
         except RunError as error:
-            cause = str(error).partition(". ")[0]
-            return facts | {"run_id": None, "warnings": [*facts["warnings"], f"{cause}."]}
+            facts["run_id"] = None
+            facts["warnings"].append(str(error).partition(". ")[0] + ".")
+        return facts
 
     def _log(self, client: MlflowClient, command: str, metrics: Mapping[str, float]) -> str:
         tags = {COMMAND_TAG: command, REPORT_TAG: ReportPage.page.name}
         tags |= source_tags(command)
         if parent := _training_run(client, self._model):
-            experiment_id, tags[MLFLOW_PARENT_RUN_ID] = (
-                parent.info.experiment_id,
-                parent.info.run_id,
-            )
+            experiment_id = parent.info.experiment_id
+            tags[MLFLOW_PARENT_RUN_ID] = parent.info.run_id
         else:
             experiment_id = find_experiment(client, self._workspace, self._source.stem)
         name, now = f"{command} {self._source.name}", round(time.time() * 1000)
@@ -134,7 +138,10 @@ class ModelRun:
 
 
 def _open_with_rows(name: str, device: str, workspace: str | Path | None) -> OpenedModel:
-    """A version's run knows its rows even if its folder is too old to, and a warm start's too."""
+    """Take the training rows from the version's record, as old folders list none.
+
+    Only the record has the rows that a warm start's earlier model trained on.
+    """
     model = open_model(name, device, workspace)
     if model.version:
         # Its run may have been deleted.

@@ -60,8 +60,15 @@ class Registered:
         hint = f"`lgda versions` lists its {count}." if count else "`lgda retrain` registers one."
         raise InputError(f"There is no registered model {self.name}@{which}. {hint}")
 
-    def download(self, version: ModelVersion, destination: Path) -> Path:
-        return self._fetch(f"{self._location(version)}/data/model", destination)
+    def champion_number(self) -> int | None:
+        champion = self.find(CHAMPION)
+        return number_of(champion) if champion else None
+
+    def tag(self, version: ModelVersion, name: str, value: str) -> None:
+        self.client.set_model_version_tag(self.name, version.version, name, value)
+
+    def download(self, version: ModelVersion, scratch: Path) -> Path:
+        return self._fetch(f"{self._location(version)}/data/model", scratch / str(version.version))
 
     def record_of(self, version: ModelVersion) -> DataRecord | None:
         """Fetch the record of the rows behind a version. Older ones have it only in their run."""

@@ -10,16 +10,18 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from mlflow.entities.model_registry import ModelVersion
 from mlflow.exceptions import MlflowException
 
-from lgda.tasks.registry.registered import CHAMPION, Registered, number_of
+from lgda.tasks.registry.registered import CHAMPION, Registered, number_of, open_registered
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.tracking.log_run import ARTIFACTS_TAG
 from lgda_core.digests import value_digest
 from lgda_core.errors import InputError
+from lgda_core.promotion.results import Verdict
 
 DECISION, REASON, EVIDENCE = "lgda.decision", "lgda.reason", "lgda.evidence"
 PENDING = "pending"
@@ -69,47 +71,48 @@ def _goes_first(other: ModelVersion, ours: ModelVersion) -> bool:
     )
 
 
-def record_decision(
-    registered: Registered, version: ModelVersion, promoted: bool, reason: str, evidence: Any
-) -> None:
+def record_decision(registered: Registered, version: ModelVersion, verdict: Verdict) -> None:
     """Tag the version. The decision is written last, since later versions wait for it."""
-    _tag(registered, version, REASON, reason)
-    _tag(registered, version, EVIDENCE, json.dumps(evidence))
-    registered.client.update_model_version(registered.name, version.version, reason)
-    if promoted:
+    registered.tag(version, REASON, verdict.reason)
+    registered.tag(version, EVIDENCE, json.dumps(verdict.evidence))
+    registered.client.update_model_version(registered.name, version.version, verdict.reason)
+    if verdict.promoted:
         _set_champion(registered, version)
-    _tag(registered, version, DECISION, "promoted" if promoted else "rejected")
+    registered.tag(version, DECISION, "promoted" if verdict.promoted else "rejected")
 
 
-def promote_by_hand(registered: Registered, which: str | int) -> ModelVersion:
-    version = registered.require(which)
-    _set_champion(registered, version)
-    _note_by_hand(registered, version, "promoted")
-    return version
+def promote_by_hand(name: str, which: str | int, workspace: str | Path | None) -> int:
+    with open_registered(name, workspace) as registered:
+        version = registered.require(which)
+        _set_champion(registered, version)
+        registered.tag(version, _BY_HAND, f"promoted at {_as_time(time.time())}")
+    return number_of(version)
 
 
-def roll_back(registered: Registered) -> ModelVersion:
+def roll_back(name: str, workspace: str | None) -> int:
     """Restore the previous champion. Each further call goes back one more."""
-    champion = registered.require(CHAMPION)
-    earlier = registered.find(champion.tags[_REPLACED]) if _REPLACED in champion.tags else None
-    if earlier is None:
-        raise InputError(
-            f"Version {champion.version} of {registered.name} replaced no champion that is still "
-            "registered. Name a version with `lgda promote`."
-        )
-    registered.client.set_registered_model_alias(registered.name, CHAMPION, earlier.version)
-    _note_by_hand(registered, champion, "rolled back")
-    return earlier
+    with open_registered(name, workspace) as registered:
+        champion = registered.require(CHAMPION)
+        earlier = registered.find(champion.tags[_REPLACED]) if _REPLACED in champion.tags else None
+        if earlier is None:
+            raise InputError(
+                f"Version {champion.version} of {name} replaced no champion that is still "
+                "registered. Name a version with `lgda promote`."
+            )
+        registered.client.set_registered_model_alias(name, CHAMPION, earlier.version)
+        registered.tag(champion, _BY_HAND, f"rolled back at {_as_time(time.time())}")
+    return number_of(earlier)
 
 
-def list_versions(registered: Registered) -> list[dict[str, Any]]:
-    champion, versions = registered.find(CHAMPION), registered.versions()
+def list_versions(name: str, workspace: str | None) -> list[Mapping[str, Any]]:
+    with open_registered(name, workspace, to_read=True) as registered:
+        champion, versions = registered.champion_number(), registered.versions()
     if not versions:
-        raise InputError(f"There is no registered model {registered.name}.")
+        raise InputError(f"There is no registered model {name}.")
     return [
         {
             "version": number_of(version),
-            "champion": bool(champion and number_of(champion) == number_of(version)),
+            "champion": number_of(version) == champion,
             "created": _as_time(version.creation_timestamp / 1000),
             "run_id": version.run_id,
             "decision": version.tags.get(DECISION),
@@ -123,18 +126,9 @@ def list_versions(registered: Registered) -> list[dict[str, Any]]:
 
 
 def _set_champion(registered: Registered, version: ModelVersion) -> None:
-    champion = registered.find(CHAMPION)
-    if champion and number_of(champion) != number_of(version):
-        _tag(registered, version, _REPLACED, str(champion.version))
+    if (champion := registered.champion_number()) not in (None, number_of(version)):
+        registered.tag(version, _REPLACED, str(champion))
     registered.client.set_registered_model_alias(registered.name, CHAMPION, version.version)
-
-
-def _note_by_hand(registered: Registered, version: ModelVersion, action: str) -> None:
-    _tag(registered, version, _BY_HAND, f"{action} at {_as_time(time.time())}")
-
-
-def _tag(registered: Registered, version: ModelVersion, name: str, value: str) -> None:
-    registered.client.set_model_version_tag(registered.name, version.version, name, value)
 
 
 def _as_time(seconds: float) -> str:

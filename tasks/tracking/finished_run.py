@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import cast
 
+from lgda.results import RunResult
 from lgda.tasks.cache.stage_cache import Outcome
 from lgda.tasks.cache.store import Output
 from lgda_core.artifacts import (
@@ -22,16 +23,6 @@ from lgda_core.settings.objectives import RATING_METRICS
 from lgda_core.settings.schema import STAGES
 
 _LONGEST_NAME = 200
-_EVALUATION_FACTS = (
-    "measured_on",
-    "caveat",
-    "intervals",
-    "guessing",
-    "linear",
-    "without_near_copies",
-    "calibration_error",
-    "acceptance",
-)
 
 
 @dataclass(frozen=True)
@@ -94,50 +85,43 @@ class FinishedRun:
         of_stages = [line for report in reports for line in report.get("warnings", [])]
         return self.plan_warnings + of_stages
 
-    def facts(self, run_id: str) -> dict[str, Any]:
+    def facts(self, run_id: str) -> RunResult:
         """What `lgda run --json` prints. What the run did not reach is left out."""
         data = self.get(Dataset)
         facts: dict[str, object] = {"run_id": run_id, "task": data.report["task"]}
         facts["unlabelled"] = data.report.get("unlabelled")
         if splits := self.find(Splits):
-            rows = splits.report["rows"]
-            facts["rows"] = rows if data.is_labelled else dict.fromkeys(rows, 0)
-            facts["folds"] = data.is_labelled and splits.report.get("folds")
-            facts["dropped"] = splits.report["dropped"]
+            facts |= _public_keys(splits.report)
+            if not data.is_labelled:
+                facts |= {"rows": dict.fromkeys(splits.report["rows"], 0), "folds": None}
         if words := self.find(Words):
             facts["vector_coverage"] = words.report.get("coverage")
         if descriptions := self.find(Descriptions):
             facts["descriptions"] = str(descriptions.table)
         if model := self.find(TrainedModel):
             ran = {name for name, outcome in self.outcomes.items() if outcome.reason}
-            facts |= {
-                "model": str(model.model),
-                "validation": model.report.get("validation"),
-                "fast_model": model.report.get("baseline_suffices") and str(model.baseline),
-                "cut_short": model.report.get("cut_short"),
-                "choice": model.report.get("choice"),
-                "parts": {
-                    name: "ran" if name in ran else "cached" for name in model.report["parts"]
-                },
-            }
+            members = {name: "ran" if name in ran else "cached" for name in model.report["parts"]}
+            facts |= _public_keys(model.report) | {"model": str(model.model), "parts": members}
+            facts["fast_model"] = model.report.get("baseline_suffices") and str(model.baseline)
             if not data.is_labelled:
                 facts["descriptions"] = str(model.descriptions)
         if evaluation := self.find(Evaluation):
+            facts |= _public_keys(evaluation.report) | {"predictions": str(evaluation.predictions)}
             metrics = dict(evaluation.report["metrics"])
             # Kept apart, so that `metrics` holds only fractions, of which more is better.
             ratings = {name: metrics.pop(name) for name in RATING_METRICS if name in metrics}
             facts |= {"metrics": metrics, "rating_metrics": ratings}
-            for name in _EVALUATION_FACTS:
-                facts[name] = evaluation.report.get(name)
-            facts["predictions"] = str(evaluation.predictions)
         if page := self.find(ReportPage):
             facts["report"] = str(page.page)
         facts |= {"cost": self.cost(), "sized": self.plan.sized}
+        facts = {name: value for name, value in facts.items() if value}
+        if not data.is_labelled:
+            facts["measured_on"] = None
         outcomes = self.stages.items()
-        return {
-            **{name: value for name, value in facts.items() if value},
-            **({} if data.is_labelled else {"measured_on": None}),
-            "stages": {stage: outcome.status for stage, outcome in outcomes},
-            "reasons": {stage: outcome.reason for stage, outcome in outcomes if outcome.reason},
-            "warnings": self.warnings(),
-        }
+        facts["stages"] = {stage: outcome.status for stage, outcome in outcomes}
+        facts["reasons"] = {stage: outcome.reason for stage, outcome in outcomes if outcome.reason}
+        return cast(RunResult, facts | {"warnings": self.warnings()})
+
+
+def _public_keys(report: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in report.items() if name in RunResult.__optional_keys__}

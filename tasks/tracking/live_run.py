@@ -1,6 +1,6 @@
 """A run in MLflow from its first moment to its last, however it ends.
 
-What is sent while the stages run is a courtesy. `log` sends all that is still missing.
+Updates that are sent while the stages run may fail. `log` then sends all that is missing.
 """
 
 import re
@@ -8,12 +8,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from types import TracebackType
 from typing import Any, Self
 from uuid import UUID
 
 from mlflow import MlflowClient
-from mlflow.entities import RunInfo
 from mlflow.system_metrics.system_metrics_monitor import SystemMetricsMonitor
 from prefect import task
 from prefect.assets import materialize
@@ -25,7 +23,7 @@ from lgda.tasks.runtime.liveness import end_badly, prefect_tags
 from lgda.tasks.runtime.mlflow_store import mlflow_client, mlflow_link
 from lgda.tasks.runtime.prefect_server import wait_until_recorded
 from lgda.tasks.runtime.workspace import Workspace
-from lgda.tasks.tracking.errands import Errands
+from lgda.tasks.tracking.background_calls import BackgroundCalls
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.log_run import RunEntry, find_experiment, source_tags, stage_tag
 from lgda.tasks.tracking.run_metrics import curve_points
@@ -47,8 +45,7 @@ class LiveRun:
         self._workspace = workspace
         self._started, self._name = time.time(), flow_run.name
         self._tags = source_tags("run") | prefect_tags()
-        self._errands = Errands("MLflow")
-        self._info: RunInfo | None = None
+        self._calls = BackgroundCalls("MLflow")
         self._entry: RunEntry | None = None
         self._monitor: SystemMetricsMonitor | None = None
         self._logging_task: UUID | None = None
@@ -58,8 +55,8 @@ class LiveRun:
         self._send(lambda entry: None)
         return self
 
-    def __exit__(self, kind: Any, error: BaseException | None, trace: TracebackType | None) -> None:
-        self._errands.close()
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        self._calls.close()
         if self._monitor:
             self._monitor.finish()
         if not self._is_logged:
@@ -70,8 +67,9 @@ class LiveRun:
 
     def address(self) -> str | None:
         """The run's page, if MLflow knows the run."""
-        if not (info := self._info):
+        if not self._entry:
             return None
+        info = self._entry.info
         return mlflow_link(self._workspace, f"experiments/{info.experiment_id}/runs/{info.run_id}")
 
     def began(self, stage: str) -> None:
@@ -95,7 +93,7 @@ class LiveRun:
 
         def log_to_mlflow() -> str:
             self._logging_task = UUID(task_run.id)
-            self._errands.wait()
+            self._calls.wait()
             with mlflow_client(self._workspace) as client:
                 entry = self._open(client)
                 entry.log_all(run, record)
@@ -111,21 +109,19 @@ class LiveRun:
         return materialize(model, by="lgda", asset_deps=[data], **options)(log_to_mlflow)()
 
     def _send(self, call: Callable[[RunEntry], object]) -> None:
-        def errand() -> None:
+        def send() -> None:
             with mlflow_client(self._workspace) as client:
                 call(self._open(client))
 
-        self._errands.add(errand)
+        self._calls.add(send)
 
     def _open(self, client: MlflowClient) -> RunEntry:
         if not self._entry:
             experiment_id = find_experiment(client, self._workspace, self.experiment)
             started = round(self._started * 1000)
-            self._info = client.create_run(experiment_id, started, self._tags, self._name).info
-            self._entry = RunEntry(client, experiment_id, self._info.run_id)
-            self._monitor = SystemMetricsMonitor(
-                self._info.run_id, tracking_uri=client.tracking_uri
-            )
+            info = client.create_run(experiment_id, started, self._tags, self._name).info
+            self._entry = RunEntry(client, info)
+            self._monitor = SystemMetricsMonitor(info.run_id, tracking_uri=client.tracking_uri)
             self._monitor.start()
         return self._entry
 

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 import pyarrow.parquet as pq
 from mlflow import MlflowClient, entities
-from mlflow.entities import DatasetInput, InputTag, LifecycleStage, Metric, Param, RunTag
+from mlflow.entities import DatasetInput, InputTag, LifecycleStage, Metric, Param, RunInfo, RunTag
 from mlflow.exceptions import MlflowException
 
 from lgda.tasks.cache.stage_cache import Outcome
@@ -34,11 +34,11 @@ _MOST_ERRORS, _LONGEST_TEXT = 100, 1_000
 
 
 class RunEntry:
-    """It remembers what it has sent, so that the last call can add the rest."""
+    """A training's run. It remembers what was sent, so that `log_all` sends only the rest."""
 
-    def __init__(self, client: MlflowClient, experiment_id: str, run_id: str) -> None:
-        self.run_id = run_id
-        self._client, self._experiment_id = client, experiment_id
+    def __init__(self, client: MlflowClient, info: RunInfo) -> None:
+        self.info, self.run_id = info, info.run_id
+        self._client = client
         self._parameters: dict[str, str] = {}
         self._points: set[Point] = set()
 
@@ -80,7 +80,7 @@ class RunEntry:
             with tempfile.TemporaryDirectory() as temporary:
                 (record or record_of(run)).save(file := Path(temporary, RECORD))
                 self._client.log_artifact(self.run_id, file)
-                place = (self._client, self._experiment_id, self.run_id)
+                place = (self._client, self.info.experiment_id, self.run_id)
                 model_id = log_model(*place, model, self._parameters, file)
         self.log_points(all_curves(run))
         about = (_now(), 0, model_id, run.experiment, _digest(run))
@@ -188,7 +188,7 @@ def _log_files(client: MlflowClient, run_id: str, run: FinishedRun) -> None:
 
 
 def _worst_errors(evaluation: Evaluation) -> dict[str, list[Any]]:
-    """The wrong answers that the model was surest of. MLflow lines up runs' rows by `text`."""
+    """The wrong answers with the highest confidence. MLflow lines up runs' rows by `text`."""
     answers = pl.scan_parquet(evaluation.predictions)
     labels = pl.col("truth", "prediction")
     if answers.collect_schema()["truth"] != pl.String:

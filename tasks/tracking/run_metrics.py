@@ -10,16 +10,17 @@ import pyarrow.parquet as pq
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda_core.artifacts import Dataset, Evaluation, Splits, TrainedModel, Words
 from lgda_core.digests import value_digest
+from lgda_core.evaluation.results import EvaluateResult
 from lgda_core.machine import peak_memory_mb
 from lgda_core.models.names import training_objective
 from lgda_core.progress import Check
 from lgda_core.settings.objectives import sign_of
-from lgda_core.stage_reports import TrainReport
+from lgda_core.stage_reports import EvaluateReport, TrainReport
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
 Point = tuple[str, float, int]  # A name, a value and a step.
 
-# More would drown the page. label_scores.json has every label.
+# More would slow MLflow's page down. label_scores.json has every label.
 _MOST_LABELS = 100
 _LONGEST_LABEL = 80
 
@@ -68,12 +69,8 @@ def _group(prefix: str, values: dict[str, float]) -> dict[str, float]:
     return {f"{prefix}/{name}": value for name, value in values.items()}
 
 
-def _test_scores(evaluation: Evaluation) -> dict[str, float]:
-    report = evaluation.report
+def score_metrics(report: EvaluateReport | EvaluateResult) -> dict[str, float]:
     values = report["metrics"] | _group("guessing", report["guessing"])
-    values |= _group("linear", report.get("linear", {}))
-    if "without_near_copies" in report:
-        values |= _group("without_near_copies", report["without_near_copies"]["metrics"])
     values |= _group("calibration_error", report["calibration_error"])
     for name, (low, high) in report["intervals"].items():
         values |= _group("interval", {f"{name}_low": low, f"{name}_high": high})
@@ -82,6 +79,14 @@ def _test_scores(evaluation: Evaluation) -> dict[str, float]:
         values[f"accepted/share_at_{level}"] = trial["accepted"]
         if trial["precision"] is not None:
             values[f"accepted/precision_at_{level}"] = trial["precision"]
+    return values
+
+
+def _test_scores(evaluation: Evaluation) -> dict[str, float]:
+    report = evaluation.report
+    values = score_metrics(report) | _group("linear", report.get("linear", {}))
+    if "without_near_copies" in report:
+        values |= _group("without_near_copies", report["without_near_copies"]["metrics"])
     by_rows = pq.read_table(evaluation.label_scores).sort_by([("rows", "descending")])
     for row in by_rows[:_MOST_LABELS].to_pylist():
         for score in ("f1", "precision", "recall"):

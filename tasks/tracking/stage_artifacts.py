@@ -7,13 +7,10 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from prefect.artifacts import (
-    create_progress_artifact,
-    update_progress_artifact,
-)
+from prefect.artifacts import create_progress_artifact, update_progress_artifact
 
 from lgda.tasks.cache.stage_cache import Outcome
-from lgda.tasks.tracking.errands import Errands
+from lgda.tasks.tracking.background_calls import BackgroundCalls
 from lgda.tasks.tracking.tables import Rows, publish_table
 from lgda_core import artifacts
 from lgda_core.descriptions.table import read_description_words
@@ -41,25 +38,25 @@ class _Bar:
 class StageArtifacts:
     def __init__(self, mlflow_page: Callable[[], str | None] = lambda: None) -> None:
         self._mlflow_page = mlflow_page
-        self._errands = Errands("Prefect")
+        self._calls = BackgroundCalls("Prefect")
         self._bars: dict[str, _Bar] = {}
 
     def began(self, stage: str) -> None:
         self._bars[stage] = bar = _Bar(time.monotonic())
         if stage in MEMBER_BY_NAME:  # Other stages get a bar only if they turn out to be slow.
-            self._errands.add(partial(bar.show, stage, 0, ""))
+            self._calls.add(partial(bar.show, stage, 0, ""))
 
     def advanced(self, stage: str, done: int, total: int, note: str, check: Check | None) -> None:
         bar, now = self._bars[stage], time.monotonic()
         if now - bar.shown_at >= _SECONDS_BETWEEN_UPDATES:
             bar.shown_at, percent = now, min(100, round(100 * done / max(total, 1)))
-            self._errands.add(partial(bar.show, stage, percent, note))
+            self._calls.add(partial(bar.show, stage, percent, note))
 
     def ended(self, stage: str, outcome: Outcome) -> None:
-        self._errands.add(partial(self._publish, stage, outcome))
+        self._calls.add(partial(self._publish, stage, outcome))
 
     def close(self) -> None:
-        self._errands.close()
+        self._calls.close()
 
     def _publish(self, stage: str, outcome: Outcome) -> None:
         if (bar := self._bars.get(stage)) and bar.artifact:

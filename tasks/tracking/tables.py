@@ -1,11 +1,10 @@
 """Tables for Prefect's pages. The older of its two pages takes each cell for Markdown and HTML."""
 
 import re
-from typing import Any
 
 from prefect.artifacts import create_table_artifact
 
-Rows = list[dict[str, Any]]
+Rows = list[dict[str, object]]
 
 _INLINE_MARKUP = r"[\\`*<>\[\]~&#|]|\b_|_\b"
 _LINK = r"://|www\.|@"

@@ -10,6 +10,7 @@ from lgda.cli import cli
 from lgda_core.dataset.read import check_dataset
 from lgda_core.settings.schema import ReadSettings
 from tests.corpus import planted_rows, tagged_rows, write_rows
+from tests.results import assert_has_type
 
 
 def read_rows(path):
@@ -28,6 +29,7 @@ def test_an_audits_file_goes_back_in_as_the_data_or_as_corrections(first_run, wo
     data, out = write_rows(tmp_path / "reviews.csv", rows), tmp_path / "audit.csv"
 
     facts = lgda.audit(data, out=out, against=first_run[1]["model"], workspace=workspace)
+    assert_has_type(facts, lgda.AuditResult)
     sheet = read_rows(out)
     assert {int(row["id"]): row["audit_suggested_label"] for row in sheet[:3]} == {
         number: right[number] for number in wrong

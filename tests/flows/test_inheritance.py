@@ -122,7 +122,7 @@ def test_a_released_champion_passes_its_settings_on_even_without_its_files(relea
 
     data = Path("release/customers.csv")
     data.write_text(data.read_text().replace(",1,c0", ",5,c0"))
-    with pytest.raises(lgda.InputError, match=r"corrections.csv do not exist. Inherited from"):
+    with pytest.raises(lgda.InputError, match=r"corrections.csv does not exist. Inherited from"):
         released("grouped")
 
 

@@ -21,8 +21,10 @@ from lgda.tasks.runtime import retries
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.errors import TransientError
+from lgda_core.promotion.results import Verdict
 from tests.corpus import QUICK, planted_rows, write_rows
 from tests.processes import latest_flow_run, prefect_events, wait_for
+from tests.results import assert_has_type
 
 ROWS = planted_rows(240)
 MORE = ROWS + planted_rows(280, 1, {"1": ["dire"], "3": ["middling"], "5": ["stellar"]})
@@ -32,7 +34,9 @@ MORE = ROWS + planted_rows(280, 1, {"1": ["dire"], "3": ["middling"], "5": ["ste
 def retrain(workspace, tmp_path):
     def retrain_on(rows, **options):
         data = write_rows(tmp_path / "reviews.csv", rows)
-        return lgda.retrain(data, name="reviews", settings=QUICK, workspace=workspace, **options)
+        facts = lgda.retrain(data, name="reviews", settings=QUICK, workspace=workspace, **options)
+        assert_has_type(facts, lgda.RetrainResult)
+        return facts
 
     return retrain_on
 
@@ -129,7 +133,7 @@ def test_a_version_from_another_workspace_waits_its_turn(first_run, workspace, t
         wait_for(lambda: len(registered.versions()) == 2)
         with pytest.raises(TimeoutError):
             second.result(timeout=1)
-        versions.record_decision(registered, first, True, "", {})
+        versions.record_decision(registered, first, Verdict(True, "", {}))
         assert int(second.result().version) == 2
 
 

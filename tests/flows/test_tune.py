@@ -7,12 +7,14 @@ from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.plan.resolve import resolve
 from lgda_core.selection.search_space import search_space
 from tests.corpus import QUICK
+from tests.results import assert_has_type
 
 
 def test_a_search_goes_on_under_one_parent_and_ends_with_a_file_for_run(first_run, workspace):
     data, options = first_run[0] / "reviews.csv", {"settings": QUICK, "workspace": workspace}
     begun = lgda.tune(data, trials=2, **options)
     facts = lgda.tune(data, trials=3, **options)
+    assert_has_type(facts, lgda.TuneResult)
     assert facts["trials"][:2] == begun["trials"]
     assert facts["trials"][0]["settings"] == {}
     assert facts["trials"][0]["score"] == first_run[1]["validation"]["score"]

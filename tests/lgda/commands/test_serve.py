@@ -19,6 +19,7 @@ from lgda.cli import cli
 from lgda.tasks.registry import versions
 from lgda.tasks.registry.registered import open_registered
 from lgda.tasks.runtime.workspace import Workspace
+from lgda_core.promotion.results import Verdict
 from tests.processes import LGDA, wait_for
 
 TEXTS = ["awful and broken", "superb parcel", "", "好 😀"]
@@ -32,7 +33,7 @@ def registry(first_run, tmp_path_factory):
     with open_registered("reviews", folder) as registered:
         for promoted in (True, False):
             version = versions.register(registered, Workspace(folder), first_run[1]["run_id"], {})
-            versions.record_decision(registered, version, promoted, "", {})
+            versions.record_decision(registered, version, Verdict(promoted, "", {}))
     return folder
 
 
@@ -153,8 +154,7 @@ def test_no_request_fails_through_a_promotion_and_a_registry_that_is_gone(client
             gone = (registry / "mlflow.db").rename(registry / "away")
             wait_for(registry_is("failing"))
             gone.rename(registry / "mlflow.db")
-            with open_registered("reviews", registry) as registered:
-                versions.promote_by_hand(registered, 2)
+            versions.promote_by_hand("reviews", 2, registry)
             wait_for(lambda: client.get("/model").json()["version"] == 2)
             wait_for(registry_is("ok"))
         finally:

@@ -104,7 +104,7 @@ def test_an_equal_model_does_not(judge):
     [
         (at_random(ROWS + MORE), "scrambled"),
         (relabelled(ROWS + MORE, {"1": "5", "3": "3", "5": "1"}.get), "sides with the old ones"),
-        (at_random(MORE), "dealt out at random"),
+        (at_random(MORE), "the same answers shuffled"),
         (MORE[:300], "truncated"),
         (
             [row for row in ROWS + MORE if row["label"] != "3"],

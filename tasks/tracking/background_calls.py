@@ -7,18 +7,18 @@ from contextvars import copy_context
 
 from lgda_core.console import say
 
-_SECONDS_OF_REST = 60
+_SECONDS_AFTER_FAILURE = 60
 
 
-class Errands:
+class BackgroundCalls:
     def __init__(self, server: str) -> None:
         self._server = server
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=server)
         self._failed_at: float | None = None
 
-    def add(self, errand: Callable[[], object]) -> None:
-        """The errand sees the caller's Prefect run. Any thread may call this."""
-        self._thread.submit(copy_context().run, self._attempt, errand)
+    def add(self, call: Callable[[], object]) -> None:
+        """The call sees the caller's Prefect run. Any thread may call this."""
+        self._thread.submit(copy_context().run, self._attempt, call)
 
     def wait(self) -> None:
         self._thread.submit(lambda: None).result()
@@ -26,13 +26,13 @@ class Errands:
     def close(self) -> None:
         self._thread.shutdown()
 
-    def _attempt(self, errand: Callable[[], object]) -> None:
-        # Each try at a server that is down takes many seconds, and errands would pile up.
-        if self._failed_at and time.monotonic() - self._failed_at < _SECONDS_OF_REST:
+    def _attempt(self, call: Callable[[], object]) -> None:
+        # Each try at a server that is down takes many seconds, and calls would pile up.
+        if self._failed_at and time.monotonic() - self._failed_at < _SECONDS_AFTER_FAILURE:
             return
         try:
-            errand()
-        except Exception as error:  # No picture of the work is worth the work itself.
+            call()
+        except Exception as error:  # A failed update must not fail the training.
             if not self._failed_at:
                 cause = str(error).partition(". ")[0].rstrip(".")
                 say(f"Warning: {self._server} shows nothing of this run for now. {cause}.")
