@@ -12,8 +12,8 @@ import pyarrow.parquet as pq
 from lgda_core.artifacts import Evaluation
 from lgda_core.evaluation.intervals import caveat, intervals
 from lgda_core.evaluation.pictures import draw_confusion, draw_label_scores
+from lgda_core.evaluation.plots import plot_reliability
 from lgda_core.evaluation.reliability import calibration_error, check_acceptance, reliability
-from lgda_core.evaluation.reports.plots import plot_reliability
 from lgda_core.formats.rows import listing
 from lgda_core.labels import Labelling, as_ratings, count_labels, one_hot
 from lgda_core.metrics import Outcomes

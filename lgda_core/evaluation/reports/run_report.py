@@ -9,7 +9,7 @@ import polars as pl
 
 from lgda_core.artifacts import Evaluation, TrainedModel
 from lgda_core.dataset.redacting import PageRedactor
-from lgda_core.evaluation.reports import plots
+from lgda_core.evaluation import plots
 from lgda_core.evaluation.reports.about import RunFacts
 from lgda_core.evaluation.reports.confusion import build_confusion
 from lgda_core.evaluation.reports.page import render, shade
