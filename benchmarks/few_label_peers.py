@@ -21,7 +21,7 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from benchmarks.few_label_data import Corpus, parse_case
 from benchmarks.measuring import corpora_parser, print_header, print_row
-from lgda_core.vectors.encoders import ENGLISH_ENCODER
+from lgda_core.vectors.encoders import MINILM
 
 
 def logistic() -> LogisticRegression:
@@ -29,8 +29,8 @@ def logistic() -> LogisticRegression:
 
 
 @cache
-def embed(texts: tuple[str, ...]) -> np.ndarray:
-    return SentenceTransformer(ENGLISH_ENCODER, device="cpu").encode(list(texts))
+def embed(texts: tuple[str, ...], encoder: str = MINILM.name) -> np.ndarray:
+    return SentenceTransformer(encoder, device="cpu").encode(list(texts))
 
 
 def tfidf(corpus: Corpus, texts: list[str], labels: list[str], test: list[str]) -> list[str]:
@@ -48,7 +48,7 @@ def frozen(corpus: Corpus, texts: list[str], labels: list[str], test: list[str])
 
 
 def setfit(corpus: Corpus, texts: list[str], labels: list[str], test: list[str]) -> list[str]:
-    model = SetFitModel.from_pretrained(ENGLISH_ENCODER, device="cpu")
+    model = SetFitModel.from_pretrained(MINILM.name, device="cpu")
     with tempfile.TemporaryDirectory() as folder:
         quiet = {"report_to": "none", "save_strategy": "no", "show_progress_bar": False}
         arguments = TrainingArguments(folder, num_iterations=20, batch_size=16, **quiet)

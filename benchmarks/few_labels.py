@@ -15,12 +15,13 @@ from pathlib import Path
 
 from benchmarks.few_label_data import Corpus, parse_case
 from benchmarks.measuring import corpora_parser, print_header, print_row
+from lgda_core.vectors.kept_states import keeping_states
 
 
-def measure(corpora: Path, case: str, device: str) -> dict:
+def measure(corpora: Path, case: str, device: str, states: Path | None) -> dict:
     name, size, heap, seed = parse_case(case)
     corpus = Corpus(corpora / f"{name}.parquet")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, keeping_states(states):
         trained = corpus.train(corpus.draw(size, seed), device, Path(folder), heap=heap)
         started = time.process_time()
         result = {"case": case, "score": corpus.score_model(trained.model.model, device)}
@@ -56,6 +57,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--jobs", type=int, default=1, help="How many cases run at once.")
     parser.add_argument("--out", type=Path, help="A file to append each result to, as JSON.")
+    parser.add_argument("--states", type=Path, help="A folder in which cases share encoded texts.")
     options = parser.parse_args()
     print_header(
         "Case", "Test", "Linear alone", "Reported", "Interval", "Kept", "Processor seconds"
@@ -63,7 +65,8 @@ def main() -> None:
     results = []
     with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         jobs = [
-            pool.submit(measure, options.corpora, case, options.device) for case in options.cases
+            pool.submit(measure, options.corpora, case, options.device, options.states)
+            for case in options.cases
         ]
         for job in as_completed(jobs):
             results.append(job.result())

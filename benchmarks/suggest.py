@@ -15,32 +15,22 @@ from benchmarks.few_label_data import Corpus
 from benchmarks.measuring import corpora_parser, print_header, print_row
 from lgda_core.descriptions.names import label_text
 from lgda_core.labels import one_hot
-from lgda_core.models.layers import pretrained
-from lgda_core.models.members.sentence_encoder import FILES, SentenceClassifier
 from lgda_core.monitoring.suggestions import pick_to_label
-from lgda_core.training.sentence.embeddings import Embedder
-from lgda_core.training.sentence.head import NamePrior, fit_head
-from lgda_core.vectors.encoders import ENGLISH_ENCODER, locate_encoder
+from lgda_core.settings.schema import EncoderSettings
+from lgda_core.training.encoder.head import NamePrior, fit_head
+from lgda_core.training.encoder.opened import OpenedEncoder
+from lgda_core.vectors.encoders import MINILM, locate_encoder
 
 ROUND, ROUNDS, SEEDS = 100, 10, 3
 STYLES = {"lgda suggest": "#2171b5", "At random": "#737373"}
 
 
-def open_embedder(folder: Path) -> Embedder:
-    cpu = torch.device("cpu")
-    transformer = pretrained.open_published(
-        locate_encoder(ENGLISH_ENCODER), folder, cpu, FILES, 128
-    )
-    model = SentenceClassifier(transformer=transformer, num_labels=1)
-    return Embedder(model, pretrained.Subwords(folder / FILES.tokenizer), cpu, bfloat16=False)
-
-
-def simulate(corpus: Corpus, embedder: Embedder) -> dict[str, np.ndarray]:
+def simulate(corpus: Corpus, encoder: OpenedEncoder) -> dict[str, np.ndarray]:
     """Give each strategy's scores, as (seeds, rounds) with round 0 first."""
     labels, rows = list(corpus.descriptions), corpus.rows("train")
-    names = embedder.embed([f"a text about {label_text(label, '')}" for label in labels])
+    names = encoder.frozen_vectors([f"a text about {label_text(label, '')}" for label in labels])
     every, test = (
-        embedder.embed([it["text"] for it in own]) for own in (rows, corpus.rows("test"))
+        encoder.frozen_vectors([it["text"] for it in own]) for own in (rows, corpus.rows("test"))
     )
     all_truth = torch.from_numpy(one_hot([row["tags"] for row in rows], labels)).float()
 
@@ -79,9 +69,9 @@ def main() -> None:
     print_header("Corpus", "1,000 at random", "600 suggested", "Suggested labels that match 1,000")
     for name, axes in zip(options.names, panels, strict=True):
         with tempfile.TemporaryDirectory() as folder:
-            curves = simulate(
-                Corpus(options.corpora / f"{name}.parquet"), open_embedder(Path(folder))
-            )
+            published = locate_encoder(MINILM.name)
+            encoder = OpenedEncoder(published, EncoderSettings(), torch.device("cpu"), Path(folder))
+            curves = simulate(Corpus(options.corpora / f"{name}.parquet"), encoder)
         for strategy, scores in curves.items():
             axes.plot(
                 counts, scores.mean(axis=0), "o-", ms=4, color=STYLES[strategy], label=strategy

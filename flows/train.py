@@ -39,6 +39,7 @@ def train_flow(
             run.filter,
             run.embed,
             run.describe,
+            run.encode,
             run.train,
             run.evaluate,
         ):

@@ -6,7 +6,7 @@
 import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
@@ -20,6 +20,7 @@ from lgda_core.errors import InputError
 from lgda_core.evaluation.results import EvaluateResult
 from lgda_core.monitoring.results import MonitorResult, SuggestResult
 from lgda_core.settings.schema import ReadSettings
+from lgda_core.vectors.kept_states import MOST_BYTES_FOR_SCORING, keeping_states
 
 if TYPE_CHECKING:
     from lgda.tasks.registry.model_runs import ModelRun
@@ -181,7 +182,7 @@ def suggest(
     from lgda.tasks.cache.sources import locate_data
     from lgda_core.monitoring.suggestion_file import check_request, write_suggestions
 
-    with _as_file(data) as path:
+    with _as_file(data) as path, _with_kept_states(workspace):
         check_request(source := locate_data(path), rows, Path(out))
         classifier = load(model, device=device, workspace=workspace)
         asked = (source, _reading(reading), rows, Path(out))
@@ -205,8 +206,17 @@ def _model_run(
 
     if not isinstance(model, str | os.PathLike):
         raise InputError("Name the model by its folder, or as in reviews@champion.")
-    with _as_file(data) as path:
+    with _as_file(data) as path, _with_kept_states(workspace):
         yield ModelRun(os.fspath(model), path, out, device, workspace)
+
+
+def _with_kept_states(workspace: File) -> AbstractContextManager[None]:
+    """Let an encoder reuse the texts that it has read, if there is a workspace to keep them in."""
+    from lgda.tasks.runtime.workspace import STATES, workspace_path
+
+    folder = workspace_path(workspace) / STATES
+    is_usable = os.access(folder.parent, os.W_OK)
+    return keeping_states(folder if is_usable else None, MOST_BYTES_FOR_SCORING)
 
 
 @contextmanager

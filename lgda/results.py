@@ -14,6 +14,10 @@ from lgda_core.settings.schema import Task
 Result = TypeVar("Result")
 
 
+class WithoutEncoder(reports.OtherModel):
+    model: str
+
+
 class _OfLaterStages(TypedDict, total=False):
     unlabelled: int
     rows: dict[str, int]
@@ -25,6 +29,7 @@ class _OfLaterStages(TypedDict, total=False):
     validation: reports.CandidateReport
     choice: reports.ChoiceReport
     fast_model: str
+    without_encoder: WithoutEncoder
     cut_short: str
     parts: dict[str, str]
     measured_on: str | None

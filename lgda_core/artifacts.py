@@ -116,30 +116,33 @@ class Descriptions(Artifact[reports.Report]):
     table = File("descriptions.parquet")
 
 
+class Encoded(Artifact[reports.Report]):
+    """It has no files: the states are kept by text, in a cache that all runs share."""
+
+
 class TrainedMember(Artifact[reports.MemberReport]):
     weights = File("weights.safetensors")
     # Under cross-validation, each training row's, from the fit that held it out.
     validation_logits = File("validation.safetensors")
-    embeddings = File("embeddings.safetensors")  # By text, for the next run to reuse.
 
     def guesses(self, fold: int | None) -> Path:
         """The labels that a teacher gave the unlabelled texts, with this fold held out."""
         return self.folder / f"guesses-{fold}.json"
 
     def work_saved(self) -> str:
-        if reused := self.report.get("texts_reused"):
-            return f" ({reused:,} embeddings known)"
         step = self.report.get("resumed_at_step")
         return f" (going on from step {step:,} of a stopped run)" if step else ""
 
 
 class TrainedModel(Artifact[reports.TrainReport]):
-    # These two are model folders.
+    # These three are model folders.
     model = File("model")
     baseline = File("linear")  # For `auto`: the linear model alone, to show beside it.
+    without_encoder = File("without-encoder")  # If the model has one: the best of the rest.
     # Their out-of-fold answers or, with no labelled row, their guesses for the unlabelled texts.
     answers = File("answers.safetensors")
     baseline_answers = File("linear-answers.safetensors")
+    answers_without_encoder = File("answers-without-encoder.safetensors")
 
     @property
     def descriptions(self) -> Path:

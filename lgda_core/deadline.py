@@ -27,6 +27,7 @@ class OutOfTimeError(InputError):
 class Deadline:
     at: float = math.inf  # By time.monotonic().
     slowness: float = 1.0  # The seconds that a cost of 1 takes here.
+    limit: float | None = None  # The seconds that the user gave.
 
     @classmethod
     def after(cls, seconds: float) -> Self:
@@ -34,7 +35,7 @@ class Deadline:
         started = _STARTED.get(time.monotonic())
         # The best of several trials, so that a moment's other work does not refuse a run.
         trials = timeit.repeat(_sum_squares, number=1, repeat=10)
-        return cls(started + seconds, min(trials) * _SQUARES_A_SECOND / _SQUARES_IN_TRIAL)
+        return cls(started + seconds, min(trials) * _SQUARES_A_SECOND / _SQUARES_IN_TRIAL, seconds)
 
     @property
     def is_set(self) -> bool:

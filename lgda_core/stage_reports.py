@@ -77,7 +77,7 @@ class MemberReport(Report, total=False):
     ordered: bool
     # From members that learn from unlabelled texts: how many guessed labels they trained on.
     guessed_rows: int
-    texts_reused: int  # Whose embeddings an earlier run had made.
+    encoder: str  # The name of the pretrained encoder that it has.
 
 
 class CandidateReport(TypedDict):
@@ -98,7 +98,7 @@ class TrainReport(Report):
     used: list[str]  # The members that the model kept.
     parts: dict[str, MemberReport]  # Every member that was trained.
     choice: NotRequired[ChoiceReport]
-    baseline_suffices: NotRequired[bool]  # Whether the encoder taught it to be as good.
+    needs_no_encoder: NotRequired[bool]  # Whether the blend without it is nearly as good.
 
 
 class AcceptanceReport(TypedDict):
@@ -112,6 +112,12 @@ class ScoresOfRows(TypedDict):
     metrics: dict[str, float]  # Empty if there are no rows.
 
 
+class OtherModel(TypedDict):
+    parts: list[str]
+    metrics: dict[str, float]
+    texts_per_second: float
+
+
 class EvaluateReport(Report):
     measured_on: str  # `test rows` or `cross-validation`
     caveat: str  # Why the score means little, if it does.
@@ -123,6 +129,7 @@ class EvaluateReport(Report):
     calibration_error: dict[str, float]
     acceptance: list[AcceptanceReport]
     linear: NotRequired[dict[str, float]]
+    without_encoder: NotRequired[OtherModel]
     without_near_copies: NotRequired[ScoresOfRows]  # Where the data's own split leaks.
 
 

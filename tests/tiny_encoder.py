@@ -9,7 +9,7 @@ QUICK_ENCODER = {"encoder.epochs": 20, "encoder.learning_rate": 0.003}
 _SPECIAL = {"cls_token": "<s>", "pad_token": "<pad>", "sep_token": "</s>", "unk_token": "<unk>"}
 
 
-def write_encoder(folder, kind="bert"):
+def write_encoder(folder, kind="bert", layers=2):
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
     from transformers import AutoConfig, AutoModel, PreTrainedTokenizerFast
 
@@ -26,7 +26,7 @@ def write_encoder(folder, kind="bert"):
         vocab_size=len(ids),
         hidden_size=32,
         intermediate_size=32,
-        num_hidden_layers=2,
+        num_hidden_layers=layers,
         num_attention_heads=2,
         max_position_embeddings=64,
         pad_token_id=1,

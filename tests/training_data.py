@@ -87,8 +87,8 @@ def make_training_data(folder, model, changes=None, rows=None):
     )
     tokenizer = open_tokenizer(settings.tokenize)
     encoders = {
-        "the encoder": Path(settings.encoder.name),
-        "the sentence encoder": Path(settings.auto.sentence_encoder),
+        "the encoder": [Path(settings.encoder.name)],
+        "the sentence encoder": [Path(settings.auto.sentence_encoder)],
     }
     return TrainingData(dataset, splits, words, descriptions, tokenizer, settings, encoders)
 

@@ -80,10 +80,12 @@ def _choice(facts: StagesResult) -> Iterator[str]:
         score = format(candidate["score"], metric_style(metric))
         yield f"  {' + '.join(candidate['parts']):<38}{score:>20}{candidate['loss']:>10.3f}"
     yield facts["choice"]["reason"]
-    if "fast_model" in facts:
+    if lighter := facts.get("without_encoder"):
+        without, speed = lighter["metrics"][metric], lighter["texts_per_second"]
         yield (
-            "Taught by the encoder, the linear model alone is as good, and predicts at about a "
-            f"twentieth of the cost: {short_path(facts['fast_model'])}"
+            f"Without the encoder, {metric} is {without:{metric_style(metric)}}, at {speed:,.0f} "
+            f"texts a second in place of {facts['cost']['texts_per_second']:,.0f}. "
+            f"That model is in {short_path(lighter['model'])}"
         )
 
 

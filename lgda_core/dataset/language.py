@@ -22,4 +22,6 @@ def is_english(texts: Path) -> bool:
             passages.append("")
         passages[-1] += f"{text[:_CHARACTERS_READ]} "
     languages = [py3langid.classify(passage)[0] for passage in passages]
-    return languages.count("en") >= _LEAST_SHARE * len(languages)
+    # Terse English, as in financial news, is often taken for Nigerian Pidgin.
+    english = languages.count("en") + languages.count("pcm")
+    return english >= _LEAST_SHARE * len(languages)

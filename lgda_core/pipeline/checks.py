@@ -12,7 +12,7 @@ from lgda_core.settings.schema import Settings
 from lgda_core.training.members.table import is_read
 
 NO_ENCODER = (
-    "The sentence encoder {} could not be downloaded, and is left out. With few labels that costs "
+    "The sentence encoder could not be downloaded, and is left out. With few labels that costs "
     "much. The next run tries again, unless it has --recipe fast."
 )
 

@@ -11,7 +11,7 @@ from lgda_core.settings.choices import flatten
 from lgda_core.settings.schema import FILE_SETTINGS, Choices, Settings
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.training.data import TrainingData
-from lgda_core.training.members.table import BASELINE, MEMBERS, MemberKind, members_of
+from lgda_core.training.members.table import MEMBERS, MemberKind, members_of
 from lgda_core.vectors.encoders import encoder_digest
 
 _MEMBER_VERSIONS = {member.name: member.version for member in MEMBERS}
@@ -23,6 +23,7 @@ VERSIONS = {
     "vocabulary": 1,
     "embed": 1,
     "describe": 1,
+    "encode": 1,
     # It rises by itself with a new member, or a new version of one. Raise the constant otherwise.
     "train": sum(_MEMBER_VERSIONS.values()),
     "evaluate": 6,
@@ -91,15 +92,31 @@ def train_key(data: TrainingData) -> StageKey:
     return stage_key("train", settings, inputs)
 
 
+def encode_key(data: TrainingData) -> StageKey:
+    folders = data.encoders["the sentence encoder"]
+    inputs = {
+        "texts as typed": data.train.texts_digest() + data.validation.texts_digest(),
+        "the sentence encoder": value_digest(list(map(encoder_digest, folders))),
+    }
+    if len(folders) > 1:  # The labels choose among them.
+        inputs["labels"] = value_digest(data.train.labels)
+    if data.unlabelled:
+        inputs["unlabelled texts"] = data.unlabelled.tokens_digest()
+    names = (f"encoder.{name}" for name in ("chunks", "subwords", "rows", "tuning"))
+    return stage_key("encode", pick(data.settings, *names), inputs)
+
+
 def member_key(
-    kind: MemberKind, data: TrainingData, teacher: TrainedMember | None, is_on_trial: bool = False
+    kind: MemberKind,
+    data: TrainingData,
+    teacher: TrainedMember | None,
+    rivals: Collection[MemberKind] = (),
 ) -> StageKey:
-    """A member on trial stops if it adds nothing to the baseline, and so depends on that."""
+    """A member stops if it adds nothing to its rivals, and so depends on them."""
     inputs = _inputs_of(kind, data)
     if teacher and "a teacher's guesses" in kind.inputs:
         inputs["the teacher"] = teacher.digest()
-    if is_on_trial:
-        inputs[BASELINE.title] = member_key(BASELINE, data, teacher).name
+    inputs |= {rival.title: member_key(rival, data, teacher).name for rival in rivals}
     unused = list(_ENCODERS)
     if is_calibrated(data.settings.model.name):
         unused += ["train.optimize", "train.decision"]  # These apply only after the blend.
@@ -128,7 +145,7 @@ def _inputs_of(kind: MemberKind, data: TrainingData) -> dict[str, str]:
             case "texts as typed":
                 inputs[name] = data.train.texts_digest() + data.validation.texts_digest()
             case "the encoder" | "the sentence encoder":
-                inputs[name] = encoder_digest(data.encoders[name])
+                inputs[name] = value_digest(list(map(encoder_digest, data.encoders[name])))
             case "the labels' words":
                 inputs[name] = value_digest(data.label_texts())
             case "unlabelled texts" if data.unlabelled:

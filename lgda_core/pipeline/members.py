@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from concurrent.futures import Future
+from functools import partial
 from importlib import import_module
 
 from lgda_core.artifacts import TrainedMember, TrainedModel
@@ -57,7 +58,7 @@ class Members:
         kinds = members_of(data.settings)
         in_turn = [kind for kind in kinds if not kind.runs_in_background]
         self.start_ready(data)
-        for kind in sorted(in_turn, key=lambda kind: not kind.teaches):
+        for kind in sorted(in_turn, key=lambda kind: (not kind.teaches, kind.adds_to_baseline)):
             try:
                 self._trained[kind] = self._run_in_time(kind, data)
             except OutOfTimeError:
@@ -65,8 +66,10 @@ class Members:
                     raise
                 self.left_out.append(kind)
             self.start_ready(data)
-        trained = self._trained | {kind: job.result() for kind, job in self._started.items()}
-        return {kind.name: trained[kind] for kind in kinds if kind in trained}
+        return {kind.name: self._result(kind) for kind in kinds if kind not in self.left_out}
+
+    def _result(self, kind: MemberKind) -> TrainedMember:
+        return self._started[kind].result() if kind.runs_in_background else self._trained[kind]
 
     def _run_in_time(self, kind: MemberKind, data: TrainingData) -> TrainedMember:
         if "word vectors" in kind.inputs and not data.words.vectors.exists():
@@ -90,7 +93,7 @@ class Members:
         teacher = self._trained.get(data.teacher) if data.teacher else None
         # A network that starts from the champion's has earned its place.
         is_on_trial = kind.adds_to_baseline and not data.words.warm_start.exists()
-        baseline = self._started.get(BASELINE) if is_on_trial else None
+        rivals = [*self._started, *self._trained] if is_on_trial else []
 
         def fill(draft: Draft[TrainedMember]) -> Report:
             from lgda_core.models.hardware import choose_device
@@ -114,12 +117,11 @@ class Members:
                 progress,
                 is_distributed=self._runner.call_other_ranks(kind, data, device),
                 teacher=teacher,
-                previous=draft.previous(),
-                baseline=baseline.result if baseline else None,
+                rivals={each.name: partial(self._result, each) for each in rivals},
                 deadline=deadline,
             )
             report = fit_with_folds(kind.fit, job)
             report["peak_memory_mb"] = peak_memory_mb()
             return report
 
-        return Step(TrainedMember, member_key(kind, data, teacher, bool(baseline)), fill)
+        return Step(TrainedMember, member_key(kind, data, teacher, rivals), fill)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from lgda_core.artifacts import (
     Dataset,
     Descriptions,
+    Encoded,
     Evaluation,
     Splits,
     Tokens,
@@ -23,7 +24,7 @@ from lgda_core.machine import has_gpu
 from lgda_core.pipeline import checks, steps
 from lgda_core.pipeline.members import Members, train_step
 from lgda_core.pipeline.runner import Runner, Step, has_room_for_two
-from lgda_core.plan.costs import has_time_for_vectors
+from lgda_core.plan.costs import deadline_for_member, has_time_for_vectors
 from lgda_core.plan.facts import CorpusSize, Facts
 from lgda_core.plan.plan import Plan, make_plan
 from lgda_core.settings.schema import Choices, Recipe
@@ -51,8 +52,8 @@ class Request:
     deadline: Deadline = NO_DEADLINE
 
     @property
-    def trains(self) -> bool:
-        return self.until in ("train", "evaluate")
+    def needs_encoders(self) -> bool:
+        return self.until in ("encode", "train", "evaluate")
 
 
 def _once(stage: Callable[[Any], Result]) -> Callable[[Any], Result]:
@@ -111,7 +112,7 @@ class Pipeline:
             is_published = settings.embed.is_published
             published = locate_vectors(settings.embed.vectors, progress) if is_published else None
         step = steps.embed(splits, settings, published)
-        trains_here = self.request.trains and not self.request.pool
+        trains_here = self.request.until in ("train", "evaluate") and not self.request.pool
         if trains_here and has_room_for_two() and not self.runner.has(step.key):
             # Vectors take long, so the members that need only the vocabulary start now.
             vocabulary = self.runner.run(steps.list_vocabulary(splits, settings, "vocabulary"))
@@ -128,7 +129,18 @@ class Pipeline:
         return replace(self._training_data(self.embed()), descriptions=self.describe())
 
     @_once
+    def encode(self) -> Encoded | None:
+        """Only an encoder with frozen layers has this stage. A work pool encodes as it trains."""
+        data, request = self.training_data(), self.request
+        has_frozen_layers = data.settings.encoder.tuning != "all"
+        if "the sentence encoder" not in data.encoders or not has_frozen_layers or request.pool:
+            return None
+        deadline = deadline_for_member(self._size, ["sentence_encoder"], request.deadline)
+        return self.runner.run(steps.encode(data, request.device, deadline))
+
+    @_once
     def train(self) -> TrainedModel:
+        self.encode()
         data = self.training_data()
         return self.runner.train(train_step(data, self._members), data)
 
@@ -147,15 +159,16 @@ class Pipeline:
             self._size,
             is_english=cache(partial(is_english, data.texts)),
             # A work pool's machines are unknown here.
-            has_gpu=lambda: request.trains and not request.pool and has_gpu(request.device),
+            has_gpu=lambda: not request.pool and has_gpu(request.device),
+            time_limit=request.deadline.limit,
         )
         plan = make_plan(request.recipe, request.choices, facts)
         try:
-            self._encoders = locate_encoders(plan.settings) if request.trains else {}
+            self._encoders = locate_encoders(plan.settings) if request.needs_encoders else {}
         except TransientError:
             if plan.requested.auto.sentence_encoder == plan.settings.auto.sentence_encoder:
                 raise  # The user asked for it.
-            self._warn(checks.NO_ENCODER.format(plan.settings.auto.sentence_encoder))
+            self._warn(checks.NO_ENCODER)
             plan = make_plan(request.recipe, request.choices, replace(facts, can_download=False))
             self._encoders = locate_encoders(plan.settings)
         if warning := checks.why_unlabelled_are_unused(data, self._size, plan.settings):

@@ -19,6 +19,7 @@ from lgda_core.progress import Progress, no_progress
 from lgda_core.stage_reports import Report
 from lgda_core.training.data import TrainingData
 from lgda_core.training.members.table import MemberKind
+from lgda_core.vectors.kept_states import keeping_states
 
 if TYPE_CHECKING:
     import torch
@@ -49,7 +50,8 @@ class Step(Generic[Output]):
 
 
 class Runner:
-    def __init__(self) -> None:
+    def __init__(self, states: Path) -> None:
+        self.states = states  # The folder in which frozen encoders' states are kept.
         self.closed = Event()
         self._background = ThreadPoolExecutor(1)
 
@@ -86,15 +88,16 @@ class Runner:
 class DirectRunner(Runner):
     """Runs every step, into a folder. It needs neither a workspace nor a server."""
 
-    def __init__(self, folder: Path) -> None:
-        super().__init__()
+    def __init__(self, folder: Path, states: Path | None = None) -> None:
+        super().__init__(states or folder / "states")
         self._folder = folder
 
     def run(self, step: Step[Output]) -> Output:
         out, scratch = self._folder / step.key.stage, self._folder / "scratch" / step.key.stage
         out.mkdir(parents=True)
         scratch.mkdir(parents=True)
-        report = step.fill(Draft(step.kind(out), scratch))
+        with keeping_states(self.states):
+            report = step.fill(Draft(step.kind(out), scratch))
         return step.kind(out, folder_digests(out), report)
 
 

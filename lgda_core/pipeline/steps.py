@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING
 from lgda_core.artifacts import (
     Dataset,
     Descriptions,
+    Encoded,
     Evaluation,
     Splits,
     Tokens,
+    TrainedMember,
     TrainedModel,
     Words,
 )
@@ -21,13 +23,14 @@ from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.dataset.read import read_dataset
 from lgda_core.dataset.source import source_digest
-from lgda_core.deadline import Deadline
+from lgda_core.deadline import Deadline, OutOfTimeError
 from lgda_core.descriptions.segmenting import SEGMENTER_VERSION
 from lgda_core.digests import file_digest, value_digest
 from lgda_core.errors import TransientError
-from lgda_core.pipeline.keys import pick, stage_key, tokenizer_settings
+from lgda_core.pipeline.keys import encode_key, pick, stage_key, tokenizer_settings
 from lgda_core.pipeline.runner import Draft, Step
 from lgda_core.plan.costs import of_quickest_run_after_reading
+from lgda_core.progress import Check
 from lgda_core.settings.schema import FILE_SETTINGS, ReadSettings, Settings
 from lgda_core.stage_reports import Report
 from lgda_core.text.filter import filter_rows
@@ -146,6 +149,28 @@ def describe(data: TrainingData, own: Mapping[str, list[str]]) -> Step[Descripti
         return describe_labels(*rows, data.tokenizer, own, data.settings.describe, draft.out)
 
     return Step(Descriptions, stage_key("describe", settings, inputs), fill)
+
+
+def encode(data: TrainingData, device: str, deadline: Deadline) -> Step[Encoded]:
+    """Fill the cache of the encoder's states, through which its training then reads."""
+
+    def fill(draft: Draft[Encoded]) -> Report:
+        from lgda_core.models.hardware import choose_device
+        from lgda_core.training.job import FitJob
+        from lgda_core.training.members.encoder import encode_texts, within_budget
+
+        def progress(done: int, total: int, note: str, check: Check | None = None) -> None:
+            deadline.require(0)
+            draft.progress(done, total, note)
+
+        job = FitJob(data, choose_device(device), TrainedMember(draft.scratch), draft.scratch)
+        try:
+            encode_texts(within_budget(job), progress)
+        except OutOfTimeError:  # What it did is kept, so a later run goes on from there.
+            return {"cut_short": "did not finish"}
+        return {}
+
+    return Step(Encoded, encode_key(data), fill)
 
 
 def evaluate(data: Dataset, splits: Splits, model: TrainedModel, device: str) -> Step[Evaluation]:

@@ -7,7 +7,6 @@ from lgda_core.deadline import Deadline
 from lgda_core.plan.facts import CorpusSize
 from lgda_core.settings.schema import EmbedSettings
 from lgda_core.stage_reports import ReadReport
-from lgda_core.vectors.word2vec import count_epochs
 
 STARTING_SERVERS = 6.0
 # The least that any run takes once its texts are tokens: the linear model, the report and MLflow.
@@ -18,7 +17,8 @@ _WORD2VEC_A_TOKEN, _COOCCURRENCE_A_TOKEN = 3.7e-6, 4e-7
 _USEFUL_TRAINING = 10.0
 # How fast each member predicts, and how long it takes to start.
 _TOKENS_A_SECOND = {"linear": 1_000_000, "network": 300_000, "sparse": 50_000}
-_ENCODER_TOKENS_ON_CPU, _ENCODER_TOKENS_ON_GPU = 3_000, 100_000
+_ENCODER_TOKENS_ON_CPU, _ENCODER_TOKENS_ON_GPU = 1_800, 100_000
+_TUNING_TIME = 2  # How many times as long a token takes in tuning as in reading.
 _STARTING, _STARTING_AN_ENCODER = 2.0, 8.0
 # A larger baseline takes half a gigabyte, and little time beside a network's from the beginning.
 _MOST_TOKENS_SIDE_BY_SIDE = 10_000_000
@@ -38,6 +38,11 @@ def of_quickest_run_after_reading(data: ReadReport) -> float:
 def of_reading(member: str, tokens: float, on_gpu: bool) -> float:
     of_encoder = _ENCODER_TOKENS_ON_GPU if on_gpu else _ENCODER_TOKENS_ON_CPU
     return tokens / _TOKENS_A_SECOND.get(member, of_encoder)
+
+
+def of_tuning(trained: int, read: int, on_gpu: bool) -> float:
+    """Afterwards the tuned layers read all the texts, which is about a quarter of a full pass."""
+    return of_reading("encoder", _TUNING_TIME * trained + read / 4, on_gpu)
 
 
 def of_least_training(size: CorpusSize, member: str, on_gpu: bool) -> float:
@@ -64,7 +69,7 @@ def has_time_for_vectors(
     """With enough training after them to make them of use."""
     cost = _COOCCURRENCE_A_TOKEN * size.tokens
     if settings.vectors != "cooccurrence":
-        cost = _WORD2VEC_A_TOKEN * size.tokens * count_epochs(settings, size.tokens)
+        cost = _WORD2VEC_A_TOKEN * size.tokens * settings.count_epochs(size.tokens)
     return cost + _USEFUL_TRAINING < deadline_for_member(size, members, deadline).budget()
 
 

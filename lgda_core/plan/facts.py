@@ -37,6 +37,7 @@ class Facts:
     is_english: Callable[[], bool] = lambda: True
     has_gpu: Callable[[], bool] = lambda: False
     can_download: bool = True
+    time_limit: float | None = None  # In seconds, as the user gave it.
 
 
 @dataclass(frozen=True)

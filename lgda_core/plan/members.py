@@ -1,20 +1,18 @@
 """What the data's size decides: cross-validation, and which members `auto` trains."""
 
+from lgda_core.plan.encoder import plan_encoder
 from lgda_core.plan.facts import Adjustment, CorpusSize, Facts
 from lgda_core.plan.network import size_network
 from lgda_core.settings.schema import Choices, Settings
 from lgda_core.stage_reports import ReadReport
-from lgda_core.vectors.encoders import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
 
 # A file is small where a tenth of it is too little to judge by.
-SMALL_ROWS, _SMALL_ROWS_A_LABEL, _NEVER_SMALL = 3_000, 30, 10_000
+_SMALL_ROWS, _SMALL_ROWS_A_LABEL, _NEVER_SMALL = 3_000, 30, 10_000
 # Each fit of three folds has two thirds of the rows, which understates a score that is still
 # rising steeply. Five cost two thirds more.
 _ROWS_FOR_THREE_FOLDS, _ROWS_A_LABEL_FOR_THREE_FOLDS = 1_000, 50
 # With fewer, a network that starts from the file's own words adds nothing to a blend.
 _ROWS_A_LABEL_FOR_NETWORK = 80
-# The most training tokens that are worth an encoder's time.
-_ENCODER_TOKENS_ON_CPU, _ENCODER_TOKENS_ON_GPU = 500_000, 50_000_000
 _SHARED_SETTINGS = ("model.name", "train.seed", "train.optimize", "train.decision")
 _FEWEST_UNLABELLED = 20
 _WITHOUT_LABELS: Choices = {
@@ -30,7 +28,7 @@ def is_enough_to_learn_from(unlabelled: int, labelled: int) -> bool:
 
 
 def is_small(rows: int, labels: int) -> bool:
-    return rows < max(SMALL_ROWS, min(_SMALL_ROWS_A_LABEL * labels, _NEVER_SMALL))
+    return rows < max(_SMALL_ROWS, min(_SMALL_ROWS_A_LABEL * labels, _NEVER_SMALL))
 
 
 def choose_validation(data: ReadReport, recipe: str, choices: Choices) -> list[Adjustment]:
@@ -55,32 +53,44 @@ def choose_members(
     adjustments = [Adjustment("few rows", {"auto.characters": True})] if small else []
     if settings.model.name == "linear":
         return adjustments
-    is_starved = small and size.rows < _ROWS_A_LABEL_FOR_NETWORK * size.labels
-    # Each fold would train a network of its own, which is most of a small run's time.
-    is_slow = fast and settings.filter.folds > 0
-    if (is_starved or is_slow) and not _sets_up_network(choices):
-        why = "few rows a label" if is_starved else "the fast recipe on a small file"
-        adjustments.append(Adjustment(why, {"auto.network": False}))
+    encoder = _plan_sentence_encoder(facts, size, settings, choices)
+    why_not = _why_no_network(size, settings, encoder, fast=fast)
+    if why_not and not _sets_up_network(choices):
+        adjustments.append(Adjustment(why_not, {"auto.network": False}))
     elif settings.auto.network:
         adjustments += size_network(size, choices, fast=fast)
-    if not settings.auto.sentence_encoder and (small or _can_afford_encoder(size, settings, facts)):
-        name, why = "none", "no connection"
-        if facts.can_download and facts.is_english():
-            name, why = ENGLISH_ENCODER, "English texts"
-        elif facts.can_download:
-            name, why = MULTILINGUAL_ENCODER, "texts that are not all English"
-        adjustments.append(Adjustment(why, {"auto.sentence_encoder": name}))
+    return adjustments + encoder
+
+
+def _plan_sentence_encoder(
+    facts: Facts, size: CorpusSize, settings: Settings, choices: Choices
+) -> list[Adjustment]:
+    name, small = settings.auto.sentence_encoder, is_small(size.rows, size.labels)
+    # With many rows, a fully fine-tuned encoder leaves it nothing to add.
+    if name == "none" or (not name and settings.encoder.name and not small):
+        return []
+    if not facts.can_download:
+        return [Adjustment("no connection", {"auto.sentence_encoder": "none"})]
+    adjustments = plan_encoder(facts, size, choices, small=small, folds=settings.filter.folds)
+    if settings.encoder.name:  # That encoder reads `encoder.epochs` too, and keeps its own default.
+        adjustments.append(Adjustment("a second encoder", {"encoder.epochs": "auto"}))
     return adjustments
+
+
+def _why_no_network(
+    size: CorpusSize, settings: Settings, encoder: list[Adjustment], *, fast: bool
+) -> str | None:
+    if is_small(size.rows, size.labels) and size.rows < _ROWS_A_LABEL_FOR_NETWORK * size.labels:
+        return "few rows a label"
+    # Each fold would train a network of its own, which is most of a small run's time.
+    if fast and settings.filter.folds:
+        return "the fast recipe on a small file"
+    planned = {name: value for each in encoder for name, value in each.settings.items()}
+    if planned.get("encoder.tuning") in ("top", "all") and "encoder.rows" not in planned:
+        return "an encoder that is fine-tuned on all the rows"
+    return None
 
 
 def _sets_up_network(choices: Choices) -> bool:
     sections = ("embed.", "describe.", "model.", "train.", "auto.network")
     return any(name.startswith(sections) and name not in _SHARED_SETTINGS for name in choices)
-
-
-def _can_afford_encoder(size: CorpusSize, settings: Settings, facts: Facts) -> bool:
-    if settings.encoder.name:  # With this many rows, a fine-tuned one leaves it nothing to add.
-        return False
-    if size.tokens <= _ENCODER_TOKENS_ON_CPU:
-        return True
-    return size.tokens <= _ENCODER_TOKENS_ON_GPU and facts.has_gpu()

@@ -7,16 +7,19 @@ import warnings
 from dataclasses import asdict
 from pathlib import Path
 
+import onnx
 import torch
+from onnx import inliner
 from torch import Tensor, nn
 
 from lgda_core.errors import InputError
 from lgda_core.formats import strings
+from lgda_core.models.encoder import record
 from lgda_core.personal_data import patterns, phones, redaction
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.decision import LEAST_RELATIVE_PROBABILITY
 from lgda_core.settings.schema import MAX_TOKENS_READ
-from lgda_core.text import characters, ngrams, treebank
+from lgda_core.text import characters, ngrams, subwords, treebank
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING, UNKNOWN
 
 EXPORT_FORMAT = 3
@@ -93,7 +96,12 @@ def _write_network(classifier: Predictor, path: Path) -> list[str]:
             opset_version=18,
             # The newer exporter would fix a recurrent layer to the example's length.
             dynamo=False,
+            autograd_inlining=False,
         )
+    if functions := [own for each in classifier.members.values() for own in each.onnx_functions()]:
+        model = onnx.load(path)
+        model.functions.extend(functions)
+        onnx.save(inliner.inline_local_functions(model), path)
     return inputs
 
 
@@ -127,7 +135,8 @@ def _describe(classifier: Predictor, inputs: list[str]) -> dict[str, object]:
 def _copy_example(folder: Path) -> None:
     """The example, with the modules that it imports. They need no more of lgda."""
     shutil.copy(Path(__file__).with_name("export_example.py"), folder / "predict.py")
-    for module in (strings, treebank, characters, ngrams, redaction, patterns, phones):
+    of_tokens = strings, treebank, characters, ngrams, subwords, record
+    for module in (*of_tokens, redaction, patterns, phones):
         package = folder.joinpath(*module.__name__.split(".")[:-1])
         package.mkdir(parents=True, exist_ok=True)
         shutil.copy(str(module.__file__), package)

@@ -6,15 +6,17 @@ python predict.py "The first text" "The second text"
 import json
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 
 from lgda_core.formats.strings import clean_string
+from lgda_core.models.encoder.record import ENCODER_FILES, EncoderRecord
 from lgda_core.personal_data.redaction import redact
 from lgda_core.text.ngrams import ngram_ids
+from lgda_core.text.subwords import Subwords
 from lgda_core.text.treebank import TreebankTokenizer
 
 FOLDER = Path(__file__).parent
@@ -35,18 +37,18 @@ def hashed_ngrams(texts: list[str]) -> list[list[int]]:
     return [ngram_ids(each[: FACTS["max_tokens"]]) for each in TOKENIZER.tokenize(texts)]
 
 
-def piece_ids(tokenizer: str, texts: list[str]) -> list[list[int]]:
-    from tokenizers import Tokenizer
-
-    encodings = Tokenizer.from_file(str(FOLDER / tokenizer)).encode_batch(texts)
-    return [[piece + FACTS["first_piece_id"] for piece in encoding.ids] for encoding in encodings]
+@cache
+def open_subwords(member: str) -> Subwords:
+    files = ENCODER_FILES[member]
+    chunks = EncoderRecord.read(FOLDER / files.config).most_chunks
+    return Subwords(FOLDER / files.tokenizer, most_chunks=chunks, first_id=FACTS["first_piece_id"])
 
 
 ENCODERS: dict[str, Callable[[list[str]], list[list[int]]]] = {
     "ids": word_ids,
     "ngrams": hashed_ngrams,
-    "pieces": partial(piece_ids, "encoder-tokenizer.json"),
-    "sentence_pieces": partial(piece_ids, "sentence-tokenizer.json"),
+    "pieces": lambda texts: open_subwords("pretrained").encode(texts),
+    "sentence_pieces": lambda texts: open_subwords("sentence_encoder").encode(texts),
 }
 
 
@@ -56,12 +58,18 @@ def pad(rows: list[list[int]]) -> np.ndarray:
     return np.array([row + [FACTS["padding_id"]] * (width - len(row)) for row in rows], np.int64)
 
 
+def run_graph(texts: list[str]) -> np.ndarray:
+    inputs = {each.name: pad(ENCODERS[each.name](texts)) for each in SESSION.get_inputs()}
+    return SESSION.run(None, inputs)[0]
+
+
 def predict_proba(texts: list[str]) -> np.ndarray:
     if int(FACTS["tokenizer"]["rules"]) > 2:
         texts = [clean_string(text) for text in texts]
     texts = [redact(text, FACTS["redact"], rules=FACTS["redaction_rules"]) for text in texts]
-    inputs = {each.name: pad(ENCODERS[each.name](texts)) for each in SESSION.get_inputs()}
-    (logits,) = SESSION.run(None, inputs)
+    # An encoder takes a text at a time: padding would cost time, and change how sums are rounded.
+    batches = [[text] for text in texts] if "tokenizers" in FACTS["packages"] else [texts]
+    logits = np.concatenate(list(map(run_graph, batches)))
     if FACTS["task"] == "multi":
         return np.exp(-np.logaddexp(0, -logits))
     logits = logits + FACTS["decision"]["offsets"]

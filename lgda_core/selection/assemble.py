@@ -1,6 +1,6 @@
 """The end of the train stage: from trained members to a model folder."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +20,7 @@ from lgda_core.training.members.table import BASELINE, MEMBER_BY_NAME, MemberKin
 
 Logits = Mapping[str, np.ndarray]
 
-# A taught linear model is as good as the blend if its score is within this.
+# The blend without the encoder is as good as the model if its score is within this.
 _AS_GOOD = 0.01
 
 
@@ -60,8 +60,8 @@ def assemble_model(
         data.train.labels, held_out.labels, data.task, objective, data.label_counts
     )
 
-    def choose_on(is_used: np.ndarray) -> Choice:
-        usable = {name: values[is_used & holdout.usable] for name, values in logits.items()}
+    def choose_on(is_used: np.ndarray, names: Iterable[str] = tuple(logits)) -> Choice:
+        usable = {name: logits[name][is_used & holdout.usable] for name in names}
         return choose(usable, holdout.take(is_used), data.settings)
 
     assert data.descriptions
@@ -72,46 +72,44 @@ def assemble_model(
         is_right = holdout.is_right(candidate.decision, answers.probabilities)
         return writer.write(folder, candidate.blend, candidate.decision, answers, is_right)
 
-    choice = choose_on(np.ones(len(holdout.usable), dtype=bool))
+    all_rows = np.ones(len(holdout.usable), dtype=bool)
+    choice = choose_on(all_rows)
     familiarity = save(choice.chosen, out.model).familiarity
-    report["used"], report["validation"] = (
-        choice.chosen.members,
-        _summarise(choice.chosen, objective),
-    )
-    if data.fold_count:
-        _save_out_of_fold(choose_on, logits, familiarity, data, out)
+    report["used"] = choice.chosen.members
+    report["validation"] = _summarise(choice.chosen, objective)
+    # For each file of out-of-fold answers, how its candidate is chosen on some of the rows.
+    by_file = {out.answers: lambda rows: choose_on(rows).chosen}
     if len(members) > 1:
         save(choice.baseline, out.baseline)
+        by_file[out.baseline_answers] = lambda rows: choose_on(rows, [BASELINE.name]).chosen
         report["choice"] = {
             "parts": choice.chosen.members,
             "reason": choice.reason,
             "candidates": [_summarise(each, objective) for each in choice.candidates],
         }
-        if members[BASELINE.name].report.get("guessed_rows"):
-            report["baseline_suffices"] = choice.baseline.score >= choice.chosen.score - _AS_GOOD
+    of_words = [name for name in members if not MEMBER_BY_NAME[name].is_encoder]
+    if of_words and not set(choice.chosen.members) <= set(of_words):
+        lighter = choose_on(all_rows, of_words).chosen
+        save(lighter, out.without_encoder)
+        by_file[out.answers_without_encoder] = lambda rows: choose_on(rows, of_words).chosen
+        report["needs_no_encoder"] = lighter.score >= choice.chosen.score - _AS_GOOD
+    if data.fold_count:
+        for file, choose_candidate in by_file.items():
+            answers = _answer_out_of_fold(choose_candidate, logits, data)
+            replace(answers, familiarity=familiarity).save(file)
     return report
 
 
-def _save_out_of_fold(
-    choose_on: Callable[[np.ndarray], Choice],
-    logits: Logits,
-    familiarity: np.ndarray | None,
-    data: TrainingData,
-    out: TrainedModel,
-) -> None:
-    """Answer each fold by a blend and a rule that the other folds chose. Its own would flatter."""
-    folds = [data.folds == fold for fold in range(data.fold_count)]
-    choices = [choose_on(~is_held_out if len(folds) > 1 else is_held_out) for is_held_out in folds]
-    for file, candidates in (
-        (out.answers, [choice.chosen for choice in choices]),
-        (out.baseline_answers, [choice.baseline for choice in choices]),
-    ):
-        by_fold = [
-            candidate.answer(logits, data.task).take(is_held_out)
-            for is_held_out, candidate in zip(folds, candidates, strict=True)
-        ]
-        in_row_order = Answers.join(by_fold).take(np.argsort(np.argsort(data.folds, kind="stable")))
-        replace(in_row_order, familiarity=familiarity).save(file)
+def _answer_out_of_fold(
+    choose_on: Callable[[np.ndarray], Candidate], logits: Logits, data: TrainingData
+) -> Answers:
+    """Answer each fold by a blend and a rule that the other folds chose, and not its own rows."""
+    by_fold = []
+    for fold in range(data.fold_count):
+        is_held_out = data.folds == fold
+        candidate = choose_on(~is_held_out if data.fold_count > 1 else is_held_out)
+        by_fold.append(candidate.answer(logits, data.task).take(is_held_out))
+    return Answers.join(by_fold).take(np.argsort(np.argsort(data.folds, kind="stable")))
 
 
 def _summarise(candidate: Candidate, objective: str) -> CandidateReport:

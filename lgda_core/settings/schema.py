@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 Task = Literal["single", "multi"]
 Epochs = int | Literal["auto"]
 Recipe = Literal["default", "fast", "best", "paper"]
-Stage = Literal["read", "tokenize", "filter", "embed", "describe", "train", "evaluate"]
+Stage = Literal["read", "tokenize", "filter", "embed", "describe", "encode", "train", "evaluate"]
 ExplainMethod = Literal["auto", "integrated", "gradient", "occlusion", "attention"]
 # Settings by full name, as in {"describe.k": 30}. The values are as typed, and not yet checked.
 Choices = Mapping[str, object]
@@ -77,6 +77,9 @@ class EmbedSettings:
     def is_published(self) -> bool:
         return self.vectors not in TRAINED_VECTORS
 
+    def count_epochs(self, corpus_tokens: int) -> int:
+        return choose_epochs(self.epochs, corpus_tokens, tokens_wanted=10**7, fewest=5)
+
 
 @dataclass(frozen=True)
 class FilterSettings:
@@ -129,7 +132,7 @@ class AutoSettings:
     """What `auto` blends. The data decides the first three, unless the user does."""
 
     sentence_encoder: str = setting(
-        "", "A Hugging Face name, a folder, or `none`. If empty, language and size choose."
+        "", "A Hugging Face name, a folder, `probe` or `none`. If empty, the data chooses."
     )
     network: bool = setting(True, "Train the paper's network. Files with few rows a label don't.")
     characters: bool = setting(False, "Give the linear model character n-grams, as small files do.")
@@ -140,7 +143,16 @@ class AutoSettings:
 class EncoderSettings:
     name: str = setting("", "A pretrained encoder: a Hugging Face name, or a folder.")
     epochs: Epochs = setting("auto", "Fine-tuning epochs; `auto` is 2 to 20, for 600 steps.")
-    learning_rate: float = setting(0.0, "Peak learning rate; 0 means 0.03 / hidden size.", ge=0)
+    learning_rate: float = setting(0.0, "Peak learning rate; 0 goes by the encoder's width.", ge=0)
+    chunks: int = setting(8, "The most chunks of a long text that an encoder reads.", ge=1, le=64)
+    # The rest are the sentence encoder's. The data decides the last four, unless the user does.
+    subwords: int = setting(256, "The most subwords in a sentence encoder's chunk.", ge=16, le=8192)
+    rows: int = setting(0, "The most training rows that it learns from; 0 for all.", ge=0)
+    tuning: Literal["none", "top", "all"] = setting(
+        "none", "Which of its layers are fine-tuned: `none`, the `top` three, or `all`."
+    )
+    contrastive: bool = setting(False, "Tune it by a contrastive loss, as suits few rows a label.")
+    attention: bool = setting(False, "Train the papers' attention on it.")
 
 
 @dataclass(frozen=True)

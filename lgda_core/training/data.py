@@ -1,6 +1,6 @@
 """What every member is trained from. Cache keys use this file, so it imports no torch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,16 +19,18 @@ from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 from lgda_core.training.members.table import Input, MemberKind, is_read, members_of
 from lgda_core.training.split import Split, Unlabelled
-from lgda_core.vectors.encoders import locate_encoder
+from lgda_core.vectors.encoders import BY_PROBE, PROBED, locate_encoder
 
 
-def locate_encoders(settings: Settings) -> dict[Input, Path]:
-    """Give the folder of each pretrained encoder that a member reads."""
-    names: dict[Input, str] = {
-        "the encoder": settings.encoder.name,
-        "the sentence encoder": settings.auto.sentence_encoder,
+def locate_encoders(settings: Settings) -> dict[Input, list[Path]]:
+    """Give the folders of the pretrained encoders that a member reads, or chooses among."""
+    name = settings.auto.sentence_encoder
+    names: dict[Input, Sequence[str]] = {
+        "the encoder": [settings.encoder.name],
+        "the sentence encoder": PROBED if name == BY_PROBE else [name],
     }
-    return {role: locate_encoder(name) for role, name in names.items() if is_read(role, settings)}
+    read = [role for role in names if is_read(role, settings)]
+    return {role: list(map(locate_encoder, names[role])) for role in read}
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,9 @@ class TrainingData:
     descriptions: Descriptions | None  # A member that reads none can start without them.
     tokenizer: Tokenizer
     settings: Settings
-    encoders: Mapping[Input, Path]
+    encoders: Mapping[Input, Sequence[Path]]
     fold: int | None = None  # Under cross-validation, the one that this fit holds out.
+    most_rows: int = 0  # If set, `train` is a sample of this size.
 
     @property
     def task(self) -> Task:
@@ -69,8 +72,8 @@ class TrainingData:
         if not self.dataset.is_labelled:
             return self._part("train", np.array([], dtype=int))
         if self.fold is None:
-            return self._all_rows
-        return self._part("train", np.flatnonzero(self.folds != self.fold))
+            return self._all_rows.sample(self.most_rows)
+        return self._part("train", np.flatnonzero(self.folds != self.fold)).sample(self.most_rows)
 
     @cached_property
     def validation(self) -> Split:
@@ -116,6 +119,10 @@ class TrainingData:
         """Each label's name in words, with the label list's description of it."""
         listed = self.dataset.report.get("listed", {})
         return [label_text(label, listed.get(label, "")) for label in self.label_counts]
+
+    def label_sentences(self) -> list[str]:
+        """Each label as an encoder reads it."""
+        return [f"a text about {words}" for words in self.label_texts()]
 
     def description_words(self) -> list[list[str]]:
         assert self.descriptions

@@ -1,10 +1,11 @@
 """The fitting of one member: what its `fit` function is given, and how it saves its result."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -35,9 +36,9 @@ class FitJob:
     # The report of the first fold. A later fit follows its choices, and makes none of its own.
     first_fold: MemberReport | None = None
     teacher: TrainedMember | None = None  # The member whose guesses this one may learn from.
-    previous: TrainedMember | None = None  # This member as the last run on this data left it.
-    # Gives the member that this one must add to, and waits while it trains.
-    baseline: Callable[[], TrainedMember] | None = None
+    # By name, the members that this one must add to. Each call waits while its member trains.
+    rivals: Mapping[str, Callable[[], TrainedMember]] = field(default_factory=dict)
+    opened: dict[Path, Any] = field(default_factory=dict)  # Encoders, which the folds share.
     deadline: Deadline = NO_DEADLINE  # A member that can stop early does so by then.
 
     @contextmanager
@@ -65,12 +66,12 @@ class FitJob:
             data.train.labels, data.validation.labels, data.task, objective, data.label_counts
         )
 
-    def baseline_logits(self) -> np.ndarray:
-        """Give the baseline's logits for this fit's validation rows."""
-        assert self.baseline
+    def rival_logits(self) -> dict[str, np.ndarray]:
+        """Give the rivals' logits for this fit's validation rows."""
         data = self.data
-        logits = load_file(self.baseline().validation_logits)["logits"].numpy()
-        return logits[data.folds == data.fold] if data.fold_count else logits
+        rows = data.folds == data.fold if data.fold_count else slice(None)
+        files = {name: rival().validation_logits for name, rival in self.rivals.items()}
+        return {name: load_file(file)["logits"].numpy()[rows] for name, file in files.items()}
 
     def save(self, scorer: Scorer, validation: EncodedTexts) -> None:
         """Write the weights, and the validation rows' logits from which the blend is chosen."""

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,7 +13,7 @@ import pyarrow as pa
 from lgda_core.artifacts import Dataset, Splits
 from lgda_core.dataset.splits import SPLITS
 from lgda_core.labels import Labelling
-from lgda_core.parquet import coded_batches, column_batches, selected_batches
+from lgda_core.parquet import coded_batches, column_batches, read_column, selected_batches
 from lgda_core.text.tokenize import tokenize_column
 from lgda_core.text.tokenizer import Tokenizer
 
@@ -36,6 +36,15 @@ class Split:
     @cached_property
     def labels(self) -> Labelling:
         return self.dataset.labelling(self.rows)
+
+    def sample(self, count: int) -> "Split":
+        """Take up to `count` of these training rows, or with 0 all. New rows displace few."""
+        if not 0 < count < len(self.rows):
+            return self
+        digests = read_column(self.splits.text_digests, "digest").to_numpy()[self.rows]
+        chosen = np.sort(np.argsort(digests, kind="stable")[:count])
+        within = self.of_training_rows
+        return replace(self, of_training_rows=chosen if within is None else within[chosen])
 
     def tokens(self) -> Iterator[pa.Array]:
         if self.of_training_rows is None:

@@ -7,16 +7,12 @@ import pyarrow.compute as pc
 
 from lgda_core.parquet import column_batches
 from lgda_core.progress import Progress
-from lgda_core.settings.schema import EmbedSettings, choose_epochs
+from lgda_core.settings.schema import EmbedSettings
 
 # Not the run's seed, so that runs which differ in seed share this stage.
 _SEED = 1
 # gensim trains on 10,000 tokens at a time, and loses what a long line holds beyond them.
 _TOKENS_IN_LINE = 1_000
-
-
-def count_epochs(settings: EmbedSettings, tokens: int) -> int:
-    return choose_epochs(settings.epochs, tokens, tokens_wanted=10**7, fewest=5)
 
 
 def train_word2vec(
@@ -27,7 +23,7 @@ def train_word2vec(
     from gensim.models import Word2Vec
     from gensim.models.callbacks import CallbackAny2Vec
 
-    epochs = count_epochs(settings, sum(counts.values()))
+    epochs = settings.count_epochs(sum(counts.values()))
     finished_epochs = iter(range(1, epochs + 1))
 
     class Watcher(CallbackAny2Vec):

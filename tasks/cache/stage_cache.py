@@ -20,7 +20,7 @@ from prefect.states import Completed
 from lgda.tasks.cache.history import History
 from lgda.tasks.cache.store import Output, Store
 from lgda.tasks.runtime.prefect_server import wait_until_recorded
-from lgda.tasks.runtime.workspace import Workspace
+from lgda.tasks.runtime.workspace import STATES, Workspace
 from lgda_core.artifacts import Artifact
 from lgda_core.console import say, showing_progress
 from lgda_core.pipeline.keys import StageKey
@@ -29,6 +29,7 @@ from lgda_core.progress import Check, Progress
 from lgda_core.settings.schema import STAGES
 from lgda_core.stage_reports import Report
 from lgda_core.training.members.table import MEMBER_BY_NAME
+from lgda_core.vectors.kept_states import keeping_states
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class StageCache(Runner):
         redo: Collection[str],
         watchers: Sequence[Watcher] = (),
     ) -> None:
-        super().__init__()
+        super().__init__(workspace.root / STATES)
         self._watchers = watchers
         self.store = Store(workspace)
         self.experiment = experiment
@@ -109,6 +110,7 @@ class StageCache(Runner):
             with (
                 self.store.drafting(step.kind, key.name) as (out, scratch),
                 self._watching(key.stage) as progress,
+                keeping_states(self.states),
             ):
                 report = step.fill(Draft(out, scratch, progress, partial(self._previous, step)))
             return self.store.publish(key, out, report, time.perf_counter() - began), reason

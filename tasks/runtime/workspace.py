@@ -28,6 +28,7 @@ _OWN_NAMES = re.compile(
     r"workspace\.json|(unfinished-)?(mlflow|prefect).*|\..*"
     r"|store|locks|running|history|comparisons|tuning|reports"
 )
+STATES = "store/states"  # The output of encoders' frozen layers, by text.
 
 
 def workspace_path(given: str | Path | None) -> Path:

@@ -102,7 +102,8 @@ class FinishedRun:
             ran = {name for name, outcome in self.outcomes.items() if outcome.reason}
             members = {name: "ran" if name in ran else "cached" for name in model.report["parts"]}
             facts |= _public_keys(model.report) | {"model": str(model.model), "parts": members}
-            facts["fast_model"] = model.report.get("baseline_suffices") and str(model.baseline)
+            if model.report.get("needs_no_encoder"):
+                facts["fast_model"] = str(model.without_encoder)
             if not data.is_labelled:
                 facts["descriptions"] = str(model.descriptions)
         if evaluation := self.find(Evaluation):
@@ -111,6 +112,9 @@ class FinishedRun:
             # Kept apart, so that `metrics` holds only fractions, of which more is better.
             ratings = {name: metrics.pop(name) for name in RATING_METRICS if name in metrics}
             facts |= {"metrics": metrics, "rating_metrics": ratings}
+            if lighter := evaluation.report.get("without_encoder"):
+                folder = self.get(TrainedModel).without_encoder
+                facts["without_encoder"] = {**lighter, "model": str(folder)}
         if page := self.find(ReportPage):
             facts["report"] = str(page.page)
         facts |= {"cost": self.cost(), "sized": self.plan.sized}

@@ -85,6 +85,8 @@ def score_metrics(report: EvaluateReport | EvaluateResult) -> dict[str, float]:
 def _test_scores(evaluation: Evaluation) -> dict[str, float]:
     report = evaluation.report
     values = score_metrics(report) | _group("linear", report.get("linear", {}))
+    if "without_encoder" in report:
+        values |= _group("without_encoder", report["without_encoder"]["metrics"])
     if "without_near_copies" in report:
         values |= _group("without_near_copies", report["without_near_copies"]["metrics"])
     by_rows = pq.read_table(evaluation.label_scores).sort_by([("rows", "descending")])

@@ -1,3 +1,4 @@
+import sqlite3
 from pathlib import Path
 
 import polars as pl
@@ -9,7 +10,12 @@ from tests.corpus import planted_rows, write_rows
 from tests.few_labels import HEAP, LABELS, TEXTS, TRUTH, without_splits
 
 
-def test_from_no_labels_to_the_first_few(workspace, capsys):
+def count_kept_texts(workspace):
+    (file,) = workspace.glob("store/states/*/states.sqlite")
+    return sqlite3.connect(file).execute("SELECT count(*) FROM chunks").fetchone()[0]
+
+
+def test_from_no_labels_to_the_first_few(workspace):
     options = {"label_list": LABELS, "workspace": workspace, "name": "requests"}
     facts = lgda.retrain(pl.DataFrame({"text": HEAP}), **options)
     assert (facts["measured_on"], facts["promoted"], facts["champion"]) == (None, False, None)
@@ -18,9 +24,11 @@ def test_from_no_labels_to_the_first_few(workspace, capsys):
     assert "unmeasured" in "\n".join(summarise_run(facts, "texts.csv", None))
     assert "Unmeasured" in Path(facts["report"]).read_text()
     assert "courier" in pl.read_parquet(facts["descriptions"]).filter(label="delivery")["word"]
+    assert facts["stages"]["encode"] == "ran"
     more = pl.DataFrame({"text": [*HEAP, "One more"]})
-    lgda.run(more, label_list=LABELS, workspace=workspace, experiment="requests", until="train")
-    assert "(39 embeddings known)" in capsys.readouterr().err  # The heap and three labels.
+    before = count_kept_texts(workspace)
+    lgda.run(more, label_list=LABELS, workspace=workspace, experiment="requests", until="encode")
+    assert count_kept_texts(workspace) == before + 1
     with pytest.raises(lgda.InputError, match="needs labelled rows"):
         lgda.run(pl.DataFrame({"text": HEAP}), model="lgda", label_list=LABELS, workspace=workspace)
 

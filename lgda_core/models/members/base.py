@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -101,6 +101,10 @@ class Member:
 
     def export_files(self, folder: Path) -> None:
         """Write what an export needs to prepare this member's input."""
+
+    def onnx_functions(self) -> list[Any]:
+        """Define any nodes of its own that the member's part of an export has."""
+        return []
 
     def ids_of(self, text: TokenizedText) -> Tensor:
         (ids,) = self.encode([text.text], [text.tokens])

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from lgda_core.models.layers import attention, encoders, heads, pooling
 from lgda_core.models.layers.embedding import Embedding
-from lgda_core.models.layers.pretrained import PretrainedEmbedding
 from lgda_core.models.layers.recurrent import Bidirectional
 from lgda_core.models.networks.base import Network
 from lgda_core.models.networks.darlm import Darlm
@@ -20,12 +19,14 @@ from lgda_core.models.networks.sgm import Sgm
 from lgda_core.models.presets import PRESETS, Encoder, Preset
 from lgda_core.settings.schema import ModelSettings
 
+Pooled = TypeVar("Pooled", bound=PooledNetwork)
+
 
 @dataclass(frozen=True)
 class _Blueprint:
     preset: Preset
     settings: ModelSettings
-    embedding: Embedding | PretrainedEmbedding
+    embedding: Embedding
     shares: Tensor
     dim: int
     label_graph: Tensor | None = None
@@ -66,22 +67,20 @@ def build_network(
     return JointNetwork(embedding=embedding, encoder=built[0], views=views, preset=preset)
 
 
-def build_on_pretrained(
+def build_on_states(
     settings: ModelSettings,
-    transformer: Any,
-    descriptions: Sequence[Sequence[int]],
+    embedding: Any,
+    encoder: nn.Module,
     label_shares: Sequence[float],
-) -> PooledNetwork:
-    """Build the preset with a pretrained transformer in place of its embedding and encoders."""
-    embedding = PretrainedEmbedding(transformer=transformer, descriptions=descriptions)
+    kind: type[Pooled],
+) -> Pooled:
+    """Build the preset's attention and head on a pretrained transformer's states."""
     shares = torch.tensor(label_shares)
     plan = _Blueprint(PRESETS[settings.name], settings, embedding, shares, embedding.output_dim)
-    return _pooled_network(plan, [encoders.Identity()])
+    return _pooled_network(plan, [encoder], kind)
 
 
-def _pooled_network(
-    plan: _Blueprint, built: Sequence[nn.Module], kind: type[PooledNetwork] = PooledNetwork
-) -> PooledNetwork:
+def _pooled_network(plan: _Blueprint, built: Sequence[nn.Module], kind: type[Pooled]) -> Pooled:
     attentions = [_pooling(plan) for _ in built]
     head = _head(plan, attentions[0].output_dim)
     return kind(

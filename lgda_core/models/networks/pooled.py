@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from lgda_core.models.layers.embedding import Embedding
-from lgda_core.models.layers.pretrained import PretrainedEmbedding
 from lgda_core.models.networks.base import Network
 from lgda_core.settings.schema import Task
 from lgda_core.text.vocabulary import PADDING
@@ -15,7 +14,7 @@ class PooledNetwork(Network):
     def __init__(
         self,
         *,
-        embedding: Embedding | PretrainedEmbedding,
+        embedding: Embedding,
         encoders: Sequence[nn.Module],
         attentions: Sequence[nn.Module],
         fusion: nn.Module | None,
@@ -30,9 +29,6 @@ class PooledNetwork(Network):
         self.fusion = fusion
         self.head = head
         self.dim = dim
-        self.is_pretrained = isinstance(embedding, PretrainedEmbedding)
-        # A pretrained transformer's kernels are large, and its code may wait for the device.
-        self.can_replay = not self.is_pretrained
         layers = (embedding, *encoders)
         self._transformer_layers = sum(getattr(each, "transformer_layers", 0) for each in layers)
 

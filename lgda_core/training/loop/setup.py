@@ -19,6 +19,12 @@ _BYTES_FOR_THREADS = 2**25
 
 
 def train_network(prepare: Callable[[FitJob], Trainer], job: FitJob) -> MemberReport:
+    trainer, report = run_trainer(prepare, job)
+    job.save_logits(trainer.best_network, trainer.validation_logits())
+    return report
+
+
+def run_trainer(prepare: Callable[[FitJob], Trainer], job: FitJob) -> tuple[Trainer, MemberReport]:
     """`prepare` builds the network, and so is called once the seed is set."""
     release_freed_memory()
     keep_freed_memory()
@@ -28,8 +34,7 @@ def train_network(prepare: Callable[[FitJob], Trainer], job: FitJob) -> MemberRe
         # Small steps gain nothing from threads, which on a busy machine only wait for each other.
         with one_thread() if trainer.bytes_in_step() < _BYTES_FOR_THREADS else nullcontext():
             trainer.fit(job.progress, job.deadline)
-        job.save_logits(trainer.best_network, trainer.validation_logits())
-    return _report(trainer, job.device)
+    return trainer, _report(trainer, job.device)
 
 
 def _report(trainer: Trainer, device: torch.device) -> MemberReport:

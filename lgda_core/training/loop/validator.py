@@ -25,8 +25,8 @@ class Validator:
         self.is_calibrated = is_calibrated(job.data.settings.model.name)
         self._prepare = prepare
         self._holdout = job.holdout()
-        # Only the first fold decides whether the network adds to the baseline.
-        self._baseline = job.baseline_logits if job.baseline and not job.first_fold else None
+        # Only the first fold decides whether the network adds to the other members.
+        self._rivals = job.rival_logits if job.rivals and not job.first_fold else None
         self._fit = fit_calibrated if self.is_calibrated else fit_as_trained
         is_tuned = self.is_calibrated or job.data.settings.train.decision == "tuned"
         # No threshold changes a ranking.
@@ -35,7 +35,7 @@ class Validator:
     def __call__(self, network: Network, *, with_gain: bool = False) -> dict[str, float]:
         """Give the mean `loss`, and the objective as a `score` that is better when higher.
 
-        With a baseline, `gain` is the share of its loss that a blend with the network removes.
+        `gain` is the share of the other members' loss that a blend with the network removes.
         """
         if self._prepare:
             self._prepare(network)
@@ -45,8 +45,8 @@ class Validator:
             return {"loss": math.nan, "score": math.nan}
         candidate = self._fit({"member": logits}, self._holdout, tuned=self._tuned)
         figures = {"loss": candidate.loss, "score": candidate.score}
-        if with_gain and self._baseline:
-            alone = {"baseline": self._baseline()[self._holdout.usable]}
+        if with_gain and self._rivals:
+            alone = {name: own[self._holdout.usable] for name, own in self._rivals().items()}
             figures["gain"] = 1 - self._loss(alone | {"member": logits}) / self._loss(alone)
         return figures
 

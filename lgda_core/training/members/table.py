@@ -31,7 +31,7 @@ Input = Literal[
 
 @dataclass(frozen=True)
 class MemberKind:
-    name: str  # Its module's name, here and in models/members. Model folders store it.
+    name: str  # Its module's name in models/members. Model folders store it.
     title: str  # As messages call it.
     version: int  # Raise it when the same inputs would give other weights.
     joins: Callable[[Settings], bool]  # Whether a run with these settings trains it.
@@ -47,9 +47,12 @@ class MemberKind:
     adds_to_baseline: bool = False  # Whether it stops early if a blend would gain nothing by it.
     # Whether it may run beside other work: it keeps to one thread, and draws nothing from torch.
     runs_in_background: bool = False
+    is_encoder: bool = False  # If so, encoder.py fits it. The others have a module each.
 
     @property
     def fit(self) -> Callable[["FitJob"], MemberReport]:
+        if self.is_encoder:
+            return getattr(import_module(f"{__package__}.encoder"), f"fit_{self.name}")
         return import_module(f"{__package__}.{self.name}").fit
 
 
@@ -65,6 +68,10 @@ def _has_sentence_encoder(settings: Settings) -> bool:
     return settings.model.name == "auto" and settings.auto.sentence_encoder not in ("", "none")
 
 
+_OF_ENCODERS = (
+    *("model.name", "model.attention", "model.label_softmax", "model.dropout"),
+    *("train.seed", "train.precision", "train.optimize", "train.decision", "encoder"),
+)
 MEMBERS = (
     MemberKind(
         "linear",
@@ -92,17 +99,15 @@ MEMBERS = (
     MemberKind(
         "pretrained",
         "the pretrained encoder",
-        version=1,
+        version=2,
         joins=lambda settings: bool(settings.encoder.name) and settings.model.name != "linear",
         inputs=("descriptions", "the encoder", "texts as typed"),
-        settings=(
-            *("model.name", "model.attention", "model.label_softmax", "model.dropout"),
-            *("train.seed", "train.precision", "train.optimize", "train.decision", "encoder"),
-        ),
+        settings=_OF_ENCODERS,
         tunable=("encoder.learning_rate", "encoder.epochs"),
         packages=("transformers",),
         can_distribute=True,
         curve="encoder_epoch",
+        is_encoder=True,
     ),
     MemberKind(
         "sparse",
@@ -115,11 +120,16 @@ MEMBERS = (
     MemberKind(
         "sentence_encoder",
         "the sentence encoder",
-        version=2,
+        version=3,
         joins=_has_sentence_encoder,
-        inputs=("the sentence encoder", "texts as typed", "the labels' words", "unlabelled texts"),
-        settings=("train.seed",),
-        packages=("transformers",),
+        inputs=(
+            *("the sentence encoder", "texts as typed", "descriptions"),
+            *("the labels' words", "unlabelled texts"),
+        ),
+        settings=_OF_ENCODERS,
+        packages=("transformers", "onnx", "onnxruntime"),
+        curve="sentence_encoder_epoch",
+        is_encoder=True,
         usual_weight=3.0,
         teaches=True,
     ),

@@ -4,7 +4,7 @@ from lgda_core.plan.facts import CorpusSize, Facts
 from lgda_core.plan.members import choose_members, choose_validation
 from lgda_core.plan.resolve import resolve
 from lgda_core.training.members.table import members_of
-from lgda_core.vectors.encoders import ENGLISH_ENCODER, MULTILINGUAL_ENCODER
+from lgda_core.vectors.encoders import BY_PROBE, E5, MULTILINGUAL
 
 
 def merged(adjustments):
@@ -29,16 +29,17 @@ def test_which_files_get_folds(rows, labels, splits, recipe, choices, folds):
     assert merged(choose_validation(data, recipe, choices)).get("filter.folds") == folds
 
 
-def settings_for(size, recipe="default", choices=None, *, gpu=False, english=True):
+def settings_for(size, recipe="default", choices=None, *, gpu=False, english=True, limit=None):
     choices = choices or {}
     before = resolve(recipe, choices, "single")
-    facts = Facts({}, size, is_english=lambda: english, has_gpu=lambda: gpu)
+    facts = Facts({"task": "single"}, size, lambda: english, lambda: gpu, time_limit=limit)
     found = choose_members(facts, before, choices, fast=recipe == "fast")
     return resolve(recipe, merged(found) | choices, "single")
 
 
 TINY, MEDIUM = CorpusSize(32, 1_000, 4), CorpusSize(9_000, 120_000, 77)
-LARGE = CorpusSize(100_000, 10**7, 5)
+LARGE = CorpusSize(100_000, 10**7, 5, 10**6, 10**6, 20_000)
+HUGE = CorpusSize(10**6, 10**8, 5, 10**7, 10**7, 200_000)
 
 
 @pytest.mark.parametrize(
@@ -48,18 +49,49 @@ LARGE = CorpusSize(100_000, 10**7, 5)
         (TINY, {"recipe": "fast"}, "linear"),
         (TINY, {"choices": {"train.seed": 1}}, "linear sentence_encoder"),
         (TINY, {"choices": {"describe.k": 9}}, "linear network sentence_encoder"),
-        (MEDIUM, {}, "linear network sentence_encoder"),
+        (MEDIUM, {}, "linear sentence_encoder"),
         (MEDIUM, {"recipe": "fast"}, "linear network"),
         (MEDIUM, {"recipe": "fast", "choices": {"filter.folds": 3}}, "linear"),
         (MEDIUM, {"recipe": "best"}, "linear network pretrained"),
-        (LARGE, {}, "linear network"),
-        (LARGE, {"gpu": True}, "linear network sentence_encoder"),
+        (LARGE, {}, "linear network sentence_encoder"),
+        (LARGE, {"limit": 120}, "linear network"),
+        (HUGE, {}, "linear network"),
+        (HUGE, {"gpu": True}, "linear network sentence_encoder"),
     ],
 )
 def test_which_members_join(size, options, members):
     assert " ".join(each.name for each in members_of(settings_for(size, **options))) == members
 
 
-def test_the_language_chooses_the_encoder():
-    chosen = [settings_for(TINY, english=each).auto.sentence_encoder for each in (True, False)]
-    assert chosen == [ENGLISH_ENCODER, MULTILINGUAL_ENCODER]
+def test_the_language_and_the_rows_choose_the_encoder():
+    sizes = CorpusSize(0, 1_000, 4), TINY, MEDIUM
+    assert [settings_for(size).auto.sentence_encoder for size in sizes] == [
+        E5.name,
+        BY_PROBE,
+        E5.name,
+    ]
+    assert settings_for(TINY, english=False).auto.sentence_encoder == MULTILINGUAL.name
+
+
+@pytest.mark.parametrize(
+    ("rows", "gpu", "tuning", "contrastive", "attention"),
+    [
+        (8, False, "none", False, False),
+        (128, False, "top", True, False),
+        (500, False, "top", True, True),
+        (3_000, False, "top", False, True),
+        (30_000, False, "none", False, True),
+        (30_000, True, "all", False, True),
+    ],
+)
+def test_how_deeply_the_encoder_is_tuned(rows, gpu, tuning, contrastive, attention):
+    own = settings_for(CorpusSize(rows, 30 * rows, 4), gpu=gpu).encoder
+    assert (own.tuning, own.contrastive, own.attention) == (tuning, contrastive, attention)
+
+
+def test_the_encoder_learns_from_as_many_rows_as_its_budget_allows():
+    assert settings_for(MEDIUM).encoder.rows == 0
+    assert settings_for(LARGE).encoder.rows == 4_000  # 400,000 tokens, at 100 a row.
+    in_an_hour, in_three = (settings_for(LARGE, limit=hours * 3_600) for hours in (1, 3))
+    assert 4_000 < in_an_hour.encoder.rows < 100_000
+    assert in_three.encoder.rows == 0

@@ -8,6 +8,7 @@ from lgda_core.settings.choices import read_config, write_config
 
 TINY = CorpusSize(rows=300, tokens=6_000, labels=3)
 LARGE = CorpusSize(rows=100_000, tokens=15_000_000, labels=5)
+NO_ENCODER = {"auto_sentence_encoder": "none"}
 
 
 def fitted(size, recipe="default", **choices):
@@ -17,7 +18,7 @@ def fitted(size, recipe="default", **choices):
 
 
 def test_a_small_corpus_gets_more_passes_and_more_regularisation():
-    tiny, large = fitted(TINY).settings, fitted(LARGE).settings
+    tiny, large = fitted(TINY, "default", **NO_ENCODER).settings, fitted(LARGE).settings
     assert (tiny.embed.vectors, tiny.embed.epochs) == ("word2vec", 30)
     assert large.embed.vectors == "cooccurrence"
     assert tiny.train.adversarial > large.train.adversarial

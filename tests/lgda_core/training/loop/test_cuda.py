@@ -101,6 +101,7 @@ def one_member(request, tmp_path_factory):
     """One member of the default blend, trained on the GPU and loaded on both devices."""
     folder, name = tmp_path_factory.mktemp("member"), request.param
     changes = LIGHT | {"auto.sentence_encoder": str(write_encoder(folder / "encoder"))}
+    changes |= QUICK_ENCODER | {"encoder.tuning": "all", "encoder.attention": True}
     data = make_training_data(folder / "data", "auto", changes)
     (kind,) = (kind for kind in members_of(data.settings) if kind.name == name)
     job = make_job(folder, name, data, CUDA)

@@ -1,11 +1,18 @@
-"""Load a pretrained encoder from its folder, or say why it does not fit."""
+"""Load a pretrained encoder from its folder, or say why it does not fit.
 
+transformers is slow to import, so it is imported only where it is used.
+"""
+
+import json
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import nn
 
 from lgda_core.errors import InputError
+from lgda_core.models.encoder.modules import read_most_subwords, read_prompt
+from lgda_core.models.layers.dropout import Dropout
 
 _ATTENTION_DROPOUTS = ("attention_probs_dropout_prob", "attention_dropout")
 _LOCAL_ONLY: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
@@ -43,7 +50,48 @@ def load_encoder(folder: Path, device: torch.device) -> tuple[Any, Any]:
     )
     if fault:
         raise InputError(f"The encoder in {folder} cannot be used: {fault}")
+    for name, module in list(transformer.named_modules()):
+        if type(module) is nn.Dropout:
+            transformer.set_submodule(name, Dropout(module.p))
     return transformer, tokenizer
+
+
+def prepare_tokenizer(folder: Path, tokenizer: Any, config: Any, most_subwords: int) -> Any:
+    """Give a tokenizer that adds the encoder's prompt, and knows how long a chunk may be."""
+    from tokenizers.processors import TemplateProcessing
+
+    backend = tokenizer.backend_tokenizer
+    backend.no_padding()
+    limits = read_most_subwords(folder), getattr(config, "max_position_embeddings", None)
+    backend.enable_truncation(min(most_subwords, tokenizer.model_max_length, *filter(None, limits)))
+    if prompt := read_prompt(folder):
+        framed = backend.encode(prompt)
+        end = len(framed) - framed.special_tokens_mask[::-1].index(0)
+        parts = {"opening": slice(end), "closing": slice(end, None)}
+        special = [
+            {"id": name, "ids": framed.ids[part], "tokens": framed.tokens[part]}
+            for name, part in parts.items()
+        ]
+        backend.post_processor = TemplateProcessing("opening $A closing", special_tokens=special)
+    return backend
+
+
+def rebuild(config_file: Path) -> Any:
+    """A transformer of the shape that the file gives, for saved weights to fill."""
+    from transformers import AutoConfig, AutoModel
+
+    config = AutoConfig.for_model(**json.loads(config_file.read_bytes()))
+    return AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
+
+
+def has_bert_layers(config: Any) -> bool:
+    """Tell whether graph.py can run this architecture in 8 bits."""
+    return (
+        config.model_type in ("bert", "roberta", "xlm-roberta")
+        and config.hidden_act == "gelu"
+        and getattr(config, "position_embedding_type", "absolute") == "absolute"
+        and not config.is_decoder
+    )
 
 
 def _fault_of_architecture(transformer: Any) -> str | None:

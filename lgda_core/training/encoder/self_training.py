@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
 
-from lgda_core.training.sentence.head import Head, NamePrior, fit_head
+from lgda_core.training.encoder.head import Head, NamePrior, fit_head
 
 _ROUNDS, _SHARPNESS = 10, 30.0
 _NAME_ROWS = 2.0  # How many rows a name counts as, where a cluster starts.

@@ -6,9 +6,9 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import normalize, one_hot
 
-from lgda_core.training.sentence.fine_tuning import contrastive_loss
-from lgda_core.training.sentence.head import NamePrior, fit_head
-from lgda_core.training.sentence.self_training import self_train
+from lgda_core.training.encoder.contrastive import contrastive_loss
+from lgda_core.training.encoder.head import NamePrior, fit_head
+from lgda_core.training.encoder.self_training import self_train
 
 AXES = torch.eye(16)
 NO_ROWS = AXES[:0]
@@ -33,7 +33,7 @@ def test_without_a_prior_the_head_is_scikit_learns_logistic_regression():
     vectors, labels = points(AXES[:3], 300, spread=0.6)
     prior = NamePrior("single", torch.zeros(3, 16), vectors.mean(dim=0))
     head = fit_head(vectors, one_hot(labels).float(), prior, torch.ones(300))
-    expected = LogisticRegression(C=30, tol=1e-8).fit(vectors, labels).predict_proba(vectors)
+    expected = LogisticRegression(C=4, tol=1e-8).fit(vectors, labels).predict_proba(vectors)
     np.testing.assert_allclose(head(vectors).softmax(dim=1), expected, atol=0.02)
 
 

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -19,7 +20,8 @@ _FEWEST_TEXTS = 8  # Fewer say nothing of spread.
 # would be centred away. With this many labels and labelled rows together, half is removed.
 _HALF_CENTRED = 20
 # C, as scikit-learn has it, grows with the rows, so that the first few cannot undo the names.
-_COST_A_ROW, _HIGHEST_COST = 0.25, 30.0
+# It stops at the number of labels, within these bounds: few labels overfit sooner.
+_COST_A_ROW, _HIGHEST_COST = 0.25, (4, 30)
 _OFFSET_PENALTY = {"single": 1.0, "multi": 10.0}
 _TAGS_PER_TEXT = 2.0  # Where no row tells.
 
@@ -74,6 +76,8 @@ def fit_head(vectors: Tensor, truth: Tensor, prior: NamePrior, row_weights: Tens
         [change, offsets, shared], max_iter=60, history_size=10, line_search_fn="strong_wolfe"
     )
 
+    inverse_penalty = min(_COST_A_ROW * len(vectors), np.clip(len(start), *_HIGHEST_COST))
+
     def bias() -> Tensor:
         return 0.3 * offsets + 0.1 * shared  # The factors only make the search well conditioned.
 
@@ -83,9 +87,7 @@ def fit_head(vectors: Tensor, truth: Tensor, prior: NamePrior, row_weights: Tens
         penalty = (
             change.square().sum() + _OFFSET_PENALTY[prior.task] * (0.3 * offsets).square().sum()
         )
-        total = losses @ row_weights + penalty / (
-            2 * min(_HIGHEST_COST, _COST_A_ROW * len(vectors))
-        )
+        total = losses @ row_weights + penalty / (2 * inverse_penalty)
         total.backward()
         return total
 

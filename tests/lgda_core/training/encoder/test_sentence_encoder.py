@@ -11,7 +11,9 @@ import pytest
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.export import export_model
-from lgda_core.training.members import sentence_encoder
+from lgda_core.training.encoder import self_training
+from lgda_core.training.members import encoder as encoder_member
+from lgda_core.vectors.encoders import E5
 from tests.corpus import planted_rows, write_rows
 from tests.few_labels import HEAP, TEXTS, TRUTH, train_on, without_splits, write_label_list
 from tests.tiny_encoder import write_encoder
@@ -38,8 +40,19 @@ def test_a_listed_label_without_rows_is_still_predicted(tmp_path):
     assert Predictor(trained.model.model).predict(TEXTS[6:]) == ["password"] * 3
 
 
+@pytest.mark.parametrize("grades", ["135", "531"], ids=["stars", "school grades"])
+def test_two_rows_a_rating_tell_which_end_is_the_better(tmp_path, grades):
+    texts = ["Utter rubbish", "It broke at once, awful", "It is so-so", "Neither good nor bad"]
+    texts += ["Wonderful!", "The best I have ever had"]
+    rows = [{"text": text, "label": grades[number // 2]} for number, text in enumerate(texts)]
+    choices = {"auto.sentence_encoder": E5.name, "filter.folds": 2}
+    model = Predictor(train_on(rows, tmp_path, choices).model.model)
+    assert model.predict(["A dreadful waste", "I adore this"]) == [grades[0], grades[2]]
+
+
 def test_a_tuned_and_teaching_encoder_stands_alone_explains_and_exports(tmp_path, monkeypatch):
-    monkeypatch.setattr(sentence_encoder, "_FEWEST_TEXTS_TO_TEACH", 50)
+    monkeypatch.setattr(encoder_member, "FEWEST_TEXTS_TO_TEACH", 50)
+    monkeypatch.setattr(self_training, "_LEAST_AGREEMENT", 0)  # Random weights cluster by chance.
     encoder = write_encoder(tmp_path / "encoder")
     heap = write_rows(tmp_path / "heap.csv", [{"text": row["text"]} for row in planted_rows(90, 1)])
     choices = {"auto.sentence_encoder": encoder, "read.unlabelled": heap}

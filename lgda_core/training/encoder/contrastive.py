@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from lgda_core.models.encoded_texts import EncodedTexts, batches_by_length
+from lgda_core.models.encoder.network import EncoderNetwork
+from lgda_core.models.hardware import use_bfloat16
 from lgda_core.progress import Progress
-from lgda_core.training.sentence.embeddings import Embedder
 
 _RATE, _BATCH_SIZE, _COSINE_SCALE = 1e-4, 16, 10.0
 _FEWEST_STEPS, _STEPS_A_LABEL, _MOST_EPOCHS = 40, 8, 4
@@ -20,36 +22,39 @@ _WARM_UP = 0.1
 _LENGTH_NOISE = 0.2
 
 
-def fine_tune(
-    embedder: Embedder,
+class Steps(NamedTuple):
+    total: int
+    subwords: int
+
+
+def tune_contrastively(
+    network: EncoderNetwork,
     texts: EncodedTexts,
     truth: Tensor,
     names: EncodedTexts,
-    epochs: float,
+    steps: int,
     progress: Progress,
 ) -> None:
     """`truth` is (texts, labels), and `names` has each label's words."""
-    transformer = embedder.model.embedding.transformer
-    transformer.get_input_embeddings().requires_grad_(False)
-    trained = [weights for weights in transformer.parameters() if weights.requires_grad]
+    parameters = network.embedding.named_parameters()
+    trained = [weights for name, weights in parameters if "embeddings." not in name]
     optimizer = torch.optim.AdamW(trained, _RATE, fused=True)
-    steps = math.ceil(epochs * len(texts) / _BATCH_SIZE)
-    embedder.model.train()
+    device = texts.device
+
+    network.train()
     for step, rows in zip(range(steps), _batches(texts.lengths), strict=False):
         if len(present := truth[rows].any(dim=0).nonzero().flatten()):
-            with embedder.autocast():
-                of_texts = embedder.model.embed(texts.gather(rows))
-                of_names = embedder.model.embed(names.gather(present.numpy()))
+            with torch.autocast(device.type, torch.bfloat16, use_bfloat16("auto", device)):
+                groups = texts.gather(rows), names.gather(present.numpy())
+                vectors = torch.cat([network.text_vectors(ids) for ids in groups])
             labels = torch.cat([truth[rows][:, present], torch.eye(len(present))])
-            contrastive_loss(torch.cat([of_texts, of_names]), labels.to(texts.device)).backward()
+            contrastive_loss(vectors, labels.to(device)).backward(inputs=trained)
             done = (step + 0.5) / steps
-            optimizer.param_groups[0]["lr"] = _RATE * min(
-                done / _WARM_UP, (1 - done) / (1 - _WARM_UP)
-            )
+            share_of_rate = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            optimizer.param_groups[0]["lr"] = _RATE * share_of_rate
             optimizer.step()
             optimizer.zero_grad()
         progress(step + 1, steps, "fine-tuning")
-    embedder.model.eval()
 
 
 def contrastive_loss(vectors: Tensor, labels: Tensor) -> Tensor:
@@ -61,12 +66,16 @@ def contrastive_loss(vectors: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits, alike)
 
 
-def count_epochs(texts: EncodedTexts, labels: int) -> float:
-    """One pass will do for a few labels, and many labels need more."""
-    steps_in_epoch = len(texts) / _BATCH_SIZE
+def count_steps(texts: EncodedTexts, labels: int, share: float) -> Steps:
+    """One pass will do for a few labels, and many labels need more.
+
+    A fold, which has only a `share` of the rows, takes as many passes as the final fit.
+    """
+    steps_in_epoch, subwords = len(texts) / share / _BATCH_SIZE, int(texts.lengths.sum())
     wanted = np.clip(_STEPS_A_LABEL * labels / steps_in_epoch, 1, _MOST_EPOCHS)
-    affordable = _MOST_SUBWORDS[texts.device.type] / texts.lengths.sum()
-    return max(min(wanted, affordable), _FEWEST_STEPS / steps_in_epoch)
+    affordable = _MOST_SUBWORDS[texts.device.type] * share / subwords
+    epochs = max(min(wanted, affordable), _FEWEST_STEPS / steps_in_epoch)
+    return Steps(math.ceil(epochs * len(texts) / _BATCH_SIZE), round(epochs * subwords))
 
 
 def _batches(lengths: np.ndarray) -> Iterator[np.ndarray]:

@@ -5,7 +5,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from lgda_core.errors import InputError
-from lgda_core.models.published_encoder import load_encoder
+from lgda_core.models.encoder.published import load_encoder
 from tests.tiny_encoder import write_encoder
 
 pytestmark = pytest.mark.slow

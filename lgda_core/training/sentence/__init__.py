@@ -1,1 +1,0 @@
-"""The parts of fitting a sentence encoder: embeddings, fine-tuning, the head and self-training."""
