@@ -15,7 +15,7 @@ from lgda_core.plan.costs import deadline_for_member, fits_beside_baseline, of_l
 from lgda_core.progress import Check
 from lgda_core.stage_reports import Report
 from lgda_core.training.data import TrainingData
-from lgda_core.training.members.table import BASELINE, Input, MemberKind, members_of
+from lgda_core.training.members.table import BASELINE, Input, MemberKind, members_of, teacher_of
 
 # A member that cannot stop by itself is stopped this long after its deadline.
 _GRACE_SECONDS = 2
@@ -45,7 +45,7 @@ class Members:
     def start_ready(self, data: TrainingData, missing: Collection[Input] = ()) -> None:
         """Start the members that can run in the background, and read nothing of `missing`."""
         done = [*self._trained, *self.left_out]
-        if data.teacher and data.teacher not in done:
+        if (teacher := teacher_of(data)) and teacher not in done:
             missing = [*missing, "a teacher's guesses"]
         for kind in members_of(data.settings):
             is_ready = not set(kind.inputs) & set(missing)
@@ -87,10 +87,12 @@ class Members:
         names = [each.name for each in (*self._trained, kind)]
         deadline = deadline_for_member(data.size, names, self._deadline, has_gpu(self._device))
         # The members that it teaches have yet to come.
-        return deadline.share(0.8) if kind is data.teacher else deadline
+        return deadline.share(0.8) if kind is teacher_of(data) else deadline
 
     def _step(self, kind: MemberKind, data: TrainingData) -> Step[TrainedMember]:
-        teacher = self._trained.get(data.teacher) if data.teacher else None
+        teacher = next(
+            (self._trained[each] for each in self._trained if each is teacher_of(data)), None
+        )
         # A network that starts from the champion's has earned its place.
         is_on_trial = kind.adds_to_baseline and not data.words.warm_start.exists()
         rivals = [*self._started, *self._trained] if is_on_trial else []

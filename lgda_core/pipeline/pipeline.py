@@ -29,8 +29,8 @@ from lgda_core.plan.facts import CorpusSize, Facts
 from lgda_core.plan.plan import Plan, make_plan
 from lgda_core.settings.schema import Choices, Recipe
 from lgda_core.text.tokenizer import open_tokenizer
-from lgda_core.training.data import TrainingData, locate_encoders
-from lgda_core.training.members.table import is_read, members_of
+from lgda_core.training.data import TrainingData
+from lgda_core.training.members.table import is_read, locate_encoders, members_of
 from lgda_core.vectors.published import locate_vectors
 
 if TYPE_CHECKING:

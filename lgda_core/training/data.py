@@ -17,20 +17,7 @@ from lgda_core.plan.members import is_enough_to_learn_from
 from lgda_core.settings.schema import Settings, Task
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.text.vocabulary import Vocabulary
-from lgda_core.training.members.table import Input, MemberKind, is_read, members_of
 from lgda_core.training.split import Split, Unlabelled
-from lgda_core.vectors.encoders import BY_PROBE, PROBED, locate_encoder
-
-
-def locate_encoders(settings: Settings) -> dict[Input, list[Path]]:
-    """Give the folders of the pretrained encoders that a member reads, or chooses among."""
-    name = settings.auto.sentence_encoder
-    names: dict[Input, Sequence[str]] = {
-        "the encoder": [settings.encoder.name],
-        "the sentence encoder": PROBED if name == BY_PROBE else [name],
-    }
-    read = [role for role in names if is_read(role, settings)]
-    return {role: list(map(locate_encoder, names[role])) for role in read}
 
 
 @dataclass(frozen=True)
@@ -41,7 +28,7 @@ class TrainingData:
     descriptions: Descriptions | None  # A member that reads none can start without them.
     tokenizer: Tokenizer
     settings: Settings
-    encoders: Mapping[Input, Sequence[Path]]
+    encoders: Mapping[str, Sequence[Path]]  # Their folders, by the name of a member's input.
     fold: int | None = None  # Under cross-validation, the one that this fit holds out.
     most_rows: int = 0  # If set, `train` is a sample of this size.
 
@@ -94,12 +81,6 @@ class TrainingData:
         labelled = len(self._all_rows.rows) if self.dataset.is_labelled else 0
         is_enough = is_enough_to_learn_from(self.dataset.report.get("unlabelled", 0), labelled)
         return self._unlabelled if is_enough and self.settings.auto.self_training else None
-
-    @property
-    def teacher(self) -> MemberKind | None:
-        """The member that guesses labels for the unlabelled texts, for the others to learn."""
-        teachers = [kind for kind in members_of(self.settings) if kind.teaches]
-        return teachers[0] if teachers and self.unlabelled else None
 
     @cached_property
     def size(self) -> CorpusSize:

@@ -8,7 +8,8 @@ from lgda_core.artifacts import Dataset, Descriptions, Splits, Words
 from lgda_core.plan.resolve import check_choices
 from lgda_core.settings.choices import flatten
 from lgda_core.text.tokenizer import open_tokenizer
-from lgda_core.training.data import TrainingData, locate_encoders
+from lgda_core.training.data import TrainingData
+from lgda_core.training.members.table import locate_encoders
 
 
 class DataReference(TypedDict):

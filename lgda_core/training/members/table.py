@@ -3,14 +3,17 @@
 It imports no torch: cache keys are made from it, and a cached run should start quickly.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from lgda_core.models.names import is_sparse
 from lgda_core.settings.schema import Settings
 from lgda_core.stage_reports import MemberReport
+from lgda_core.training.data import TrainingData
+from lgda_core.vectors.encoders import BY_PROBE, PROBED, locate_encoder
 
 if TYPE_CHECKING:
     from lgda_core.training.job import FitJob
@@ -146,3 +149,20 @@ def members_of(settings: Settings) -> list[MemberKind]:
 def is_read(name: Input, settings: Settings) -> bool:
     """Tell whether any member of a run reads this input."""
     return any(name in member.inputs for member in members_of(settings))
+
+
+def teacher_of(data: TrainingData) -> MemberKind | None:
+    """The member that guesses labels for the unlabelled texts, for the others to learn."""
+    teachers = [kind for kind in members_of(data.settings) if kind.teaches]
+    return teachers[0] if teachers and data.unlabelled else None
+
+
+def locate_encoders(settings: Settings) -> dict[str, list[Path]]:
+    """Give the folders of the pretrained encoders that a member reads, or chooses among."""
+    name = settings.auto.sentence_encoder
+    names: dict[Input, Sequence[str]] = {
+        "the encoder": [settings.encoder.name],
+        "the sentence encoder": PROBED if name == BY_PROBE else [name],
+    }
+    read = [role for role in names if is_read(role, settings)]
+    return {role: list(map(locate_encoder, names[role])) for role in read}
