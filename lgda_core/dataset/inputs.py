@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.dataset.columns.choice import choose_text
-from lgda_core.dataset.source import SourceFile, list_source, require_file
+from lgda_core.dataset.source import SourceFile, list_source, printable, require_file
 from lgda_core.dataset.tables import open_table
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import (
@@ -42,6 +42,7 @@ class Batch(NamedTuple):
     texts: list[str]
     as_typed: list[str]  # With the cells' own spaces and line ends, for offsets into them.
     columns: list[pa.Array]
+    file: str  # Its name within the folder or pattern. No batch has rows of two files.
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,12 @@ class Inputs:
 
     def batches(self, schema: pa.Schema) -> Iterator[Batch]:
         """Yield the rows in batches, each with one array for each column of the schema."""
-        for _, table in self.tables():
+        for file, table in self.tables():
+            name = file.name or printable(file.path.name)
             columns = self._text_columns(table)
             for texts, rows in _batches_of(table, columns):
                 as_typed = [text_as_typed(cells, columns) for cells in rows]
-                yield Batch(texts, as_typed, [_array(rows, column) for column in schema])
+                yield Batch(texts, as_typed, [_array(rows, column) for column in schema], name)
 
     def take(self, schema: pa.Schema, positions: np.ndarray) -> pa.Table:
         """Give the rows at these positions, which count from 0 through all the files."""

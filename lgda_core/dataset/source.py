@@ -1,5 +1,6 @@
-"""Finds the files of a source (the user's file or folder), and digests them."""
+"""Finds the files of a source (the user's file, folder or pattern), and digests them."""
 
+import glob
 import hashlib
 import os
 import re
@@ -7,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
@@ -21,12 +23,16 @@ _UNLABELLED_FOLDERS = ("unsup", "unsupervised", "unlabelled", "unlabeled")
 _FALLBACK_ENDINGS = ("xls", "ods", "zip")
 
 
+class NoFilesError(InputError):
+    """A pattern matches nothing, which for a daily job only means that nothing has come yet."""
+
+
 @dataclass(frozen=True)
 class SourceFile:
     """Locates one table: a file, or a label's folder in which each file is a text."""
 
     path: Path
-    name: str = ""  # Within the source folder.
+    name: str = ""  # Within the source's folder.
     split: str | None = None
     documents: tuple[Path, ...] = ()
     tags: Path | None = None  # A file with a line of tags for each line of `path`.
@@ -53,6 +59,8 @@ def list_source(source: Path) -> list[SourceFile]:
     """List the files to read, with the splits that their names give."""
     if source.is_file():
         return [SourceFile(source)]
+    if is_pattern(source):
+        return _with_named_splits(_matching_files(source))
     if not source.exists():
         raise InputError(f"{source} does not exist. Check the path.")
     if not source.is_dir():
@@ -67,12 +75,43 @@ def list_source(source: Path) -> list[SourceFile]:
         ]
     else:
         files = _with_named_splits(_files_in(source, source))
+    if not files and len(folders) == 1:  # As Hugging Face keeps a data set's files in data/.
+        files = _with_named_splits(_files_in(source, folders[0]))
     if not files:
         raise InputError(
             f"{source} holds no data files. A folder needs CSV, JSON, Parquet, xlsx or fastText "
             "files, or a subfolder of .txt files for each label."
         )
     return files
+
+
+def is_pattern(source: Path) -> bool:
+    return bool(re.search(r"[*?[]", str(source))) and not source.exists()
+
+
+def may_match(name: str, pattern: str) -> bool:
+    """Tell from its name alone whether a pattern could take a file. With ** it errs towards yes."""
+    is_as_deep = "**" in pattern or name.count("/") == pattern.count("/")
+    return is_as_deep and fnmatchcase(name, pattern.replace("**/", "*"))
+
+
+def data_set_name(source: Path) -> str:
+    """Give a file's name without its endings, or the name of a folder or a pattern's folder."""
+    path = _fixed_folder(source.absolute()) if is_pattern(source) else source.absolute()
+    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+
+
+def _fixed_folder(pattern: Path) -> Path:
+    return next(filter(Path.is_dir, pattern.parents))
+
+
+def _matching_files(pattern: Path) -> list[SourceFile]:
+    folder = _fixed_folder(pattern)
+    names = glob.glob(str(pattern.relative_to(folder)), root_dir=folder, recursive=True)
+    paths = sorted(filter(Path.is_file, map(folder.joinpath, names)))
+    if not (paths := [path for path in paths if not IGNORED_NAMES.fullmatch(path.name)]):
+        raise NoFilesError(f"No file matches {pattern}. Check the pattern.")
+    return [SourceFile(path, _name_in(folder, path)) for path in paths]
 
 
 def source_paths(source: Path) -> list[Path]:
@@ -145,7 +184,7 @@ def _split_in_name(name: str) -> str | None:
 
 
 def ignored_names(source: Path) -> list[str]:
-    if source.is_file():
+    if not source.is_dir():
         return []
     files = list_source(source)
     read = {path for file in files for path in file.paths}
@@ -160,11 +199,11 @@ def _name_in(source: Path, path: Path) -> str:
 
 
 def locate(data: str | Path, named: Mapping[str, Callable[[], Path]]) -> Path:
-    """Find a file or folder, or else the data set of that name."""
+    """Find a file, folder or pattern, or else the data set of that name."""
     path = Path(data).expanduser() if str(data).startswith("~/") else Path(data)
     neighbours: list[str] = []
     with suppress(OSError):  # Such as a name too long to be one.
-        if str(data) and path.exists():
+        if str(data) and (path.exists() or is_pattern(path)):
             return path
         neighbours = [entry.name for entry in islice(path.parent.iterdir(), 10_000)]
     if str(data) in named:
@@ -186,9 +225,10 @@ def require_file(name: str | Path, role: str) -> Path:
 def source_digest(source: Path) -> str:
     """Hash everything about a source that decides what is read, and nothing else."""
     digest = hashlib.sha256()
+    root = _fixed_folder(source) if is_pattern(source) else source
     with unchanged(source):
         for path in source_paths(source):
-            name = b"" if path == source else os.fsencode(path.relative_to(source).as_posix())
+            name = b"" if path == source else os.fsencode(path.relative_to(root).as_posix())
             with open_input(path) as file:
                 contents = hashlib.file_digest(file.stream, "sha256")
             digest.update(b"\0".join([name, named_format(path).encode(), contents.digest()]))

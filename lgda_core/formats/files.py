@@ -20,7 +20,8 @@ Line = tuple[int, str]  # Numbered from 1, without its line end.
 ZIP_SIGNATURE, OFFICE_SIGNATURE, _GZIP_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 # Files that desktops and tools leave beside the data.
 IGNORED_NAMES = re.compile(
-    r"\..*|~\$.*|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini|(README|LICEN[CS]E)(\.\w+)?",
+    r"\..*|~\$.*|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini|dataset_infos?\.json"
+    r"|(README|LICEN[CS]E)(\.\w+)?",
     re.IGNORECASE,
 )
 

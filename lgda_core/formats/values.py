@@ -34,7 +34,7 @@ def as_text(value: Any) -> str:
         return ""
     if isinstance(value, bool | list | dict):
         return as_json(value)
-    if isinstance(value, bytes):
+    if isinstance(value, bytes | memoryview):
         return base64.b64encode(value).decode()
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()

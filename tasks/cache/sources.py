@@ -1,12 +1,13 @@
-"""From what a user gives as DATA to a file or folder on this machine.
+"""From what a user gives as DATA to a file, folder or pattern on this machine.
 
-A source in S3 is copied into the user's cache folder. The copy is not redacted, so only that user
-can read it, and it is deleted when the work ends.
+What lies at an address is copied into the user's cache folder, once for each command. The copy is
+not redacted, so only that user can read it, and it is deleted when the work ends.
 """
 
 import atexit
 import shutil
 import tempfile
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
@@ -16,34 +17,30 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from lgda.data import DATA_SETS
-from lgda.tasks.cache.bucket import Bucket
+from lgda.tasks.cache import bucket
+from lgda.tasks.cache.credentials import fill_in, is_address, mask
+from lgda.tasks.cache.downloads import download
 from lgda_core.dataset.source import locate
-from lgda_core.digests import value_digest
-from lgda_core.errors import InputError
+from lgda_core.errors import InputError, TransientError
+
+_ADDRESSES: dict[Path, str] = {}  # Of each copy, without secrets.
 
 
 class _Copies(ExitStack):
     def __init__(self) -> None:
         super().__init__()
-        self._by_edition: dict[str, Path] = {}
+        self._made: dict[tuple[str, str, bool], Path] = {}
 
-    def of(self, address: str) -> Path:
-        """Download a file or folder, unless it is here already and has not changed since."""
-        bucket = Bucket(address)
-        if not (etags := bucket.etags()):
-            raise InputError(f"{address} does not exist.")
-        if (edition := value_digest([address, etags])) not in self._by_edition:
+    def of(self, address: str, query: str, sort: bool) -> Path:
+        if (key := (address, query, sort)) not in self._made or self is _UNTIL_EXIT:
             cache = user_cache_path("lgda", ensure_exists=True)
-            home = Path(tempfile.mkdtemp(prefix="s3-", dir=cache))
+            home = Path(tempfile.mkdtemp(prefix="source-", dir=cache))
             self.enter_context(FileLock(home / "lock", thread_local=False))
             self.callback(shutil.rmtree, home, ignore_errors=True)
-            copy = home / "copy" / Path(address).name
-            for name in etags:
-                if not (copy / name).resolve().is_relative_to(copy.resolve()):
-                    raise InputError(f"{address} holds {name!r}, which is no name for a file.")
-                bucket.download(name, copy / name)
-            self._by_edition[edition] = copy
-        return self._by_edition[edition]
+            (home / "copy").mkdir()
+            self._made[key] = copy = _fetch(address, query, sort, home / "copy")
+            _ADDRESSES[copy] = mask(address)
+        return self._made[key]
 
 
 _UNTIL_EXIT = _Copies()
@@ -57,17 +54,51 @@ def deleting_copies() -> Iterator[None]:
     with ExitStack() as stack:
         if _copies.get() is _UNTIL_EXIT:
             stack.callback(_copies.reset, _copies.set(stack.enter_context(_Copies())))
-        yield
+        try:
+            yield
+        except InputError as error:  # The user knows the address, and not the copy.
+            for copy, address in _ADDRESSES.items():
+                error.args = (str(error).replace(str(copy), address),)
+            raise
 
 
-def locate_data(data: str) -> Path:
+def locate_data(data: str, query: str = "", *, sort: bool = False) -> Path:
+    """With `sort`, a query's rows get an order that depends on their contents alone."""
     _delete_abandoned_copies()
-    return _copies.get().of(data) if data.startswith("s3://") else locate(data, DATA_SETS)
+    if is_address(data):
+        return _copies.get().of(data, query, sort)
+    if query:
+        raise InputError(f"--query needs a database's address, such as sqlite:///{data}.")
+    return locate(data, DATA_SETS)
+
+
+def origin_of(source: Path) -> str:
+    """Give a copy's address, or else the full path."""
+    return _ADDRESSES.get(source) or str(source.absolute())
+
+
+def _fetch(given: str, query: str, sort: bool, folder: Path) -> Path:
+    """Try again while the source is down. No error that leaves here holds a secret."""
+    address = fill_in(given)
+    is_retried_by_bucket = address.startswith("s3://")
+    pauses = [] if is_retried_by_bucket else list(bucket.SECONDS_BEFORE_RETRY)
+    while True:
+        try:
+            if not query:
+                return download(address, folder)
+            from lgda.tasks.cache.database import save_query  # SQLAlchemy is slow to import.
+
+            return save_query(address, query, folder, sort=sort)
+        except (InputError, TransientError) as error:
+            if isinstance(error, InputError) or not pauses:
+                raise type(error)(f"{mask(given)}: {mask(str(error), address)}") from None
+        time.sleep(pauses.pop(0))
 
 
 def _delete_abandoned_copies() -> None:
     """A copy in use is locked. The others are from a killed command, or an older lgda."""
     with suppress(OSError):  # A container's user may have no cache folder.
-        for copy in user_cache_path("lgda").glob("s3-*/copy"):
+        cache = user_cache_path("lgda")
+        for copy in [*cache.glob("source-*/copy"), *cache.glob("s3-*/copy")]:
             with suppress(Timeout), FileLock(copy.with_name("lock"), blocking=False):
                 shutil.rmtree(copy.parent, ignore_errors=True)

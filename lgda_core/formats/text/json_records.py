@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lgda_core.errors import InputError
-from lgda_core.formats.files import InputFile
+from lgda_core.formats.files import InputFile, ending
 from lgda_core.formats.grid import table_of_grid
 from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
 from lgda_core.formats.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
@@ -31,7 +31,8 @@ def is_json(start: str) -> bool:
 def read_json(file: InputFile, hints: HeaderHints) -> Table:
     first, records = peek(_Scanner(file.path, file.chunks()).records(), 2)
     unit = "line"
-    if len(first) == 1 and isinstance(first[0][1], dict) and (wrapped := _unwrap(first[0][1])):
+    is_document = len(first) == 1 and ending(file.path) not in ("jsonl", "ndjson")
+    if is_document and isinstance(first[0][1], dict) and (wrapped := _unwrap(first[0][1])):
         first, records = peek(enumerate(wrapped, 1), 1)
         unit = "record"
     if first and isinstance(first[0][1], list):
