@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
-from contextlib import suppress
+import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import boto3
@@ -16,6 +18,7 @@ from lgda.tasks.runtime.servers import LOOPBACK, free_port
 from tests.processes import wait_for
 
 S3_KEYS = {"AWS_ACCESS_KEY_ID": "lgda", "AWS_SECRET_ACCESS_KEY": "only-for-tests"}
+POSTGRES_PASSWORD = "only@for/tests"
 
 
 def s3_settings(port):
@@ -93,6 +96,28 @@ def start_s3(machine, port):
     s3 = boto3.client("s3", "us-east-1", endpoint_url=endpoint, **keys)
     s3.create_bucket(Bucket="lgda")
     return s3
+
+
+@contextmanager
+def running_postgres(machine, port, login="trust"):
+    """Its user is `lgda`, with POSTGRES_PASSWORD if `login` asks for one."""
+    # PostgreSQL refuses to run as root, and pytest's folders are closed to other users.
+    user = "nobody" if os.geteuid() == 0 else None
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        Path(folder, "password").write_text(POSTGRES_PASSWORD)
+        initdb = [find_program("initdb"), "-D", "data", "-U", "lgda", "-A", login, "-E", "UTF8"]
+        initdb += ["--pwfile", "password", "--no-sync"]
+        subprocess.run(initdb, user=user, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        place = ["-h", LOOPBACK, "-p", str(port)]
+        machine.start(find_program("postgres"), "-D", f"{folder}/data", *place, "-k", "", user=user)
+        try:
+            wait_for(lambda: not subprocess.call([find_program("pg_isready"), "-q", *place]))
+            yield
+        finally:
+            machine.process.send_signal(signal.SIGINT)
+            machine.process.wait()
 
 
 def start_worker(machine, pool):

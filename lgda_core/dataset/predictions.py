@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from lgda_core.dataset.inputs import Inputs
-from lgda_core.dataset.source import is_pattern, may_match, source_paths, unchanged
+from lgda_core.dataset.source import could_take, source_paths, unchanged
 from lgda_core.errors import InputError
 from lgda_core.formats.files import ending
 from lgda_core.formats.rows import new_names
@@ -69,8 +69,7 @@ def check_output(source: Path, out: Path) -> None:
         raise InputError(f"{out} is a folder or a device. Give --out the name of a file.")
     if out.exists() and any(map(out.samefile, source_paths(source))):
         raise InputError(f"{out} is the input, and would be overwritten. Give --out another name.")
-    is_inside = source.is_dir() and out.resolve().is_relative_to(source.resolve())
-    if is_inside or (is_pattern(source) and may_match(str(out.resolve()), str(source.resolve()))):
+    if could_take(source, out):
         raise InputError(
             f"{out} is inside the input folder or pattern, and would be read as input next time. "
             "Give --out a path outside it."

@@ -1,6 +1,5 @@
 """Finds the files of a source (the user's file, folder or pattern), and digests them."""
 
-import glob
 import hashlib
 import os
 import re
@@ -95,6 +94,15 @@ def may_match(name: str, pattern: str) -> bool:
     return is_as_deep and fnmatchcase(name, pattern.replace("**/", "*"))
 
 
+def could_take(source: Path, file: Path) -> bool:
+    """Tell whether a folder or a pattern could take a file that does not exist yet."""
+    folder = _fixed_folder(source) if is_pattern(source) else source
+    if not folder.is_dir() or not file.resolve().is_relative_to(folder.resolve()):
+        return False
+    name = file.resolve().relative_to(folder.resolve()).as_posix()
+    return folder == source or may_match(name, source.relative_to(folder).as_posix())
+
+
 def data_set_name(source: Path) -> str:
     """Give a file's name without its endings, or the name of a folder or a pattern's folder."""
     path = _fixed_folder(source.absolute()) if is_pattern(source) else source.absolute()
@@ -107,11 +115,15 @@ def _fixed_folder(pattern: Path) -> Path:
 
 def _matching_files(pattern: Path) -> list[SourceFile]:
     folder = _fixed_folder(pattern)
-    names = glob.glob(str(pattern.relative_to(folder)), root_dir=folder, recursive=True)
-    paths = sorted(filter(Path.is_file, map(folder.joinpath, names)))
-    if not (paths := [path for path in paths if not IGNORED_NAMES.fullmatch(path.name)]):
+    try:
+        paths = sorted(filter(Path.is_file, folder.glob(str(pattern.relative_to(folder)))))
+    except ValueError:
+        raise InputError(f"{pattern} is no pattern. Write ** alone, as in days/**/*.csv.") from None
+    files = [SourceFile(path, _name_in(folder, path)) for path in paths]
+    files = [file for file in files if not any(map(IGNORED_NAMES.fullmatch, file.name.split("/")))]
+    if not files:
         raise NoFilesError(f"No file matches {pattern}. Check the pattern.")
-    return [SourceFile(path, _name_in(folder, path)) for path in paths]
+    return files
 
 
 def source_paths(source: Path) -> list[Path]:

@@ -29,7 +29,8 @@ def download(address: str, folder: Path) -> Path:
         if scheme in ("http", "https"):
             return _download_page(address, folder / _file_name(address))
         files, root = fsspec.url_to_fs(base, skip_instance_cache=True)
-        paths = {path.removeprefix(root).lstrip("/"): path for path in files.find(root)}
+        found = [root] if files.isfile(root) else files.find(root)
+        paths = {path.removeprefix(root).lstrip("/"): path for path in found}
         return _copy_files(
             paths, lambda name, to: files.get_file(paths[name], str(to)), pattern, copy
         )

@@ -3,12 +3,8 @@
 Throughout, S3 fails one request in ten.
 """
 
-import os
-import shutil
-import signal
 import subprocess
 import sys
-import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -17,7 +13,7 @@ import yaml
 
 from lgda.tasks.runtime.servers import LOOPBACK, free_port
 from tests.faulty_proxy import faulty_proxy
-from tests.machines import Machine, answers, find_program, s3_settings, start_s3
+from tests.machines import Machine, answers, find_program, running_postgres, s3_settings, start_s3
 from tests.processes import wait_for
 
 COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "compose.yaml").read_bytes())
@@ -58,19 +54,9 @@ class Cluster:
         return f"postgresql+{driver}://lgda@{LOOPBACK}:{self._ports['postgres']}/{name}"
 
     def _start_postgres(self):
-        # PostgreSQL refuses to run as root, and pytest's folders are closed to other users.
-        user = "nobody" if os.geteuid() == 0 else None
-        data = self._stack.enter_context(tempfile.TemporaryDirectory())
-        if user:
-            shutil.chown(data, user)
-        initdb = [find_program("initdb"), "-D", data, "-U", "lgda", "-A", "trust", "-E", "UTF8"]
-        subprocess.run(initdb, user=user, cwd=data, check=True, stdout=subprocess.DEVNULL)
-        place = ["-h", LOOPBACK, "-p", str(self._ports["postgres"])]
-        machine = self.machine("postgres")
-        machine.start(find_program("postgres"), "-D", data, *place, "-k", "", user=user)
-        self._stack.callback(machine.process.wait)
-        self._stack.callback(machine.process.send_signal, signal.SIGINT)
-        wait_for(lambda: not subprocess.call([find_program("pg_isready"), "-q", *place]))
+        port = self._ports["postgres"]
+        self._stack.enter_context(running_postgres(self.machine("postgres"), port))
+        place = ["-h", LOOPBACK, "-p", str(port)]
         for name in ("mlflow", "prefect"):
             subprocess.run([find_program("createdb"), *place, "-U", "lgda", name], check=True)
 

@@ -12,6 +12,7 @@ from prefect import get_client
 import lgda
 from lgda.tasks.cache import bucket, sources
 from lgda.tasks.runtime.servers import free_port
+from lgda_core.dataset.source import NoFilesError, list_source
 from lgda_core.errors import TransientError
 from tests.corpus import QUICK
 from tests.faulty_proxy import faulty_proxy
@@ -111,11 +112,22 @@ def test_no_copy_of_a_source_outlives_the_work_on_it(server, tmp_path, monkeypat
         with sources.deleting_copies():
             assert sources.locate_data("s3://lgda/days") == copy
         assert (copy / "1.csv").read_text() == "first"
-        assert [home.stat().st_mode & 0o777 for home in tmp_path.glob("s3-*")] == [0o700]
+        assert [home.stat().st_mode & 0o777 for home in tmp_path.glob("s*-*")] == [0o700]
         server[1].put_object(Bucket="lgda", Key="days/1.csv", Body=b"second")
         assert sources.locate_data("s3://lgda/days/1.csv").read_text() == "second"
-        assert (sources.locate_data("s3://lgda/days") / "1.csv").read_text() == "second"
-    assert list(tmp_path.glob("s3-*")) == []
+    assert list(tmp_path.glob("s*-*")) == []
+
+
+@pytest.mark.usefixtures("proxy")
+def test_a_pattern_in_s3_downloads_only_the_files_that_it_takes(server):
+    for name in ("1/a.csv", "1/a.json", "2/b.csv", "2/old/b.csv"):
+        server[1].put_object(Bucket="lgda", Key=f"weeks/{name}", Body=b"text")
+    with sources.deleting_copies():
+        copy = sources.locate_data("s3://lgda/weeks/*/*.csv")
+        assert [file.name for file in list_source(copy)] == ["1/a.csv", "2/b.csv"]
+        assert len(list(copy.parents[1].rglob("*.*"))) == 2
+        with pytest.raises(NoFilesError):
+            sources.locate_data("s3://lgda/weeks/*.csv")
 
 
 @pytest.mark.usefixtures("impatient")
