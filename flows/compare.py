@@ -57,9 +57,12 @@ def compare_flow(
     first_seed, metric = resolved.train.seed, resolved.train.optimize
     planned = plan_jobs(models, range(first_seed, first_seed + seeds), sweep, task)
 
+    # Each job gets the copy of the query's rows, so that all of them train on the same ones.
+    already_read = {"read.query": ""} if request.reading.query else {}
+
     def arguments(job: Job) -> Choices:
         shared = {"data": request.source, "recipe": recipe, "device": device}
-        own = {"settings": {**fixed, **job.choices}}
+        own = {"settings": {**fixed, **job.choices, **already_read}}
         return shared | own | {"experiment": experiment, "workspace": opened.root}
 
     # A stopped comparison is found again by this key.

@@ -30,5 +30,6 @@ def evaluate_flow(
         settings: How to read the data, such as {"read.label": "stars"}.
         device: auto, cpu, cuda or cuda:N.
     """
-    run = ModelRun(model, data, out, device, workspace)
-    return run.evaluate(reading_settings(settings or {}), against, against_column, by)
+    reading = reading_settings(settings or {})
+    run = ModelRun(model, data, out, device, workspace, reading.query)
+    return run.evaluate(reading, against, against_column, by)

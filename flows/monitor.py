@@ -32,7 +32,7 @@ def monitor_flow(
         device: auto, cpu, cuda or cuda:N.
     """
     reading = reading_settings(settings or {})
-    facts = ModelRun(model, data, out, device, workspace).monitor(reading)
+    facts = ModelRun(model, data, out, device, workspace, reading.query).monitor(reading)
     for alarm in facts["alarms"]:
         get_run_logger().warning(alarm)
     if facts["alarms"]:

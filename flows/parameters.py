@@ -3,17 +3,18 @@
 import inspect
 from collections.abc import Callable
 from importlib.metadata import version
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, flow
+from prefect import Flow
 
+from lgda.tasks.cache.credentials import conceal_all
 from lgda.tasks.cache.sources import deleting_copies
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _MEANINGS = {
-    "data": "A file, a folder, an s3:// address, or the name of a data set.",
+    "data": "A file, folder, pattern, address or data set's name. Write a secret as ${NAME}.",
     "model": "A model folder, or a registered name such as reviews@champion.",
     "recipe": "`fast` downloads nothing, `best` fine-tunes an encoder, `paper` is as published.",
     "settings": 'Settings by name, such as {"describe.k": 30}.',
@@ -22,6 +23,12 @@ _MEANINGS = {
     "experiment": "MLflow's experiment; by default the data's name.",
     "workspace": "The folder of all state; by default LGDA_WORKSPACE, or ./lgda-workspace.",
 }
+
+
+class _ConcealingFlow(Flow[Parameters, Result]):
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        """Take the secrets out of addresses before Prefect records the parameters."""
+        return super().__call__(*map(conceal_all, arguments), **conceal_all(keywords))
 
 
 def lgda_flow(
@@ -35,9 +42,8 @@ def lgda_flow(
             if parameter in _MEANINGS and f" {parameter}: " not in docstring:
                 docstring += f"\n    {parameter}: {_MEANINGS[parameter]}"
         function.__doc__ = docstring
-        as_flow = flow(
-            name=name, flow_run_name=run_name, version=version("lgda"), persist_result=False
+        return _ConcealingFlow(
+            deleting_copies()(function), name, version("lgda"), run_name, persist_result=False
         )
-        return as_flow(deleting_copies()(function))
 
     return decorate

@@ -24,11 +24,12 @@ def predict_flow(
     per_label: bool = False,
     top: int | None = None,
     unfamiliar: bool = False,
+    query: str = "",
 ) -> dict[str, object]:
     """Write each row of the data with its prediction, confidence and probabilities.
 
     Args:
-        data: A file, a folder, or an s3:// address.
+        data: A file, a folder, a pattern or an address.
         out: A file or an s3:// address. Its ending sets the format.
         precision: Add the column `accepted`: rows of which at least this share is right.
         explain: Add the words for and against each prediction.
@@ -38,8 +39,9 @@ def predict_flow(
         per_label: Hold `precision` for each predicted label, and not only overall.
         top: Add the column `top`, with this many of the likeliest labels.
         unfamiliar: Add the columns `familiarity` and `unfamiliar`.
+        query: The SQL that gives the rows, if the data is a database's address.
     """
-    reading = ReadSettings(text=tuple(text or ()), encoding=encoding)
+    reading = ReadSettings(text=tuple(text or ()), encoding=encoding, query=query)
     routing = Routing(precision, per_label, top, unfamiliar)
     with tempfile.TemporaryDirectory() as temporary:
         is_remote = out.startswith("s3://")

@@ -40,8 +40,8 @@ def run(
 ) -> RunResult:
     """Train, evaluate and log a model, as `lgda run` does, and return what its --json prints.
 
-    `data` is a path, a data set's name, or a polars or pandas frame. The options are named as
-    the command's flags are. `settings` takes names as --set does, as in {"describe.k": 30}.
+    `data` is a path, an address, a data set's name, or a polars or pandas frame. The options are
+    named as the command's flags are. `settings` takes what --set does, as in {"describe.k": 30}.
     """
     stages: Any = {"until": until, "redo": [redo] if isinstance(redo, str) else list(redo)}
     with _prepare_flow(data, flow_arguments(options), time_limit, **stages) as arguments:
@@ -148,7 +148,7 @@ def evaluate(
 
     `reading` takes the settings of the section `read`, such as `text`, `label` and `encoding`.
     """
-    with _model_run(model, data, out, device, workspace) as job:
+    with _model_run(model, data, out, device, workspace, reading.get("query")) as job:
         rival = os.fspath(against) if against else None
         return for_notebook(job.evaluate(_reading(reading), rival, against_column, by))
 
@@ -163,7 +163,7 @@ def monitor(
     **reading: Any,
 ) -> MonitorResult:
     """Look for new topics and drift, as `lgda monitor` does. `data` may be a list of texts."""
-    with _model_run(model, data, out, device, workspace) as job:
+    with _model_run(model, data, out, device, workspace, reading.get("query")) as job:
         return for_notebook(job.monitor(_reading(reading)))
 
 
@@ -182,10 +182,11 @@ def suggest(
     from lgda.tasks.cache.sources import locate_data
     from lgda_core.monitoring.suggestion_file import check_request, write_suggestions
 
+    settings = _reading(reading)
     with _as_file(data) as path, _with_kept_states(workspace):
-        check_request(source := locate_data(path), rows, Path(out))
+        check_request(source := locate_data(path, settings.query), rows, Path(out))
         classifier = load(model, device=device, workspace=workspace)
-        asked = (source, _reading(reading), rows, Path(out))
+        asked = (source, settings, rows, Path(out))
         return write_suggestions(classifier, *asked, overwrite=overwrite)
 
 
@@ -198,7 +199,7 @@ def load(model: str | Path, *, device: str = "auto", workspace: File = None) -> 
 
 @contextmanager
 def _model_run(
-    model: str | Path, data: Any, out: File, device: str, workspace: File
+    model: str | Path, data: Any, out: File, device: str, workspace: File, query: str | None
 ) -> Iterator["ModelRun"]:
     quieten_libraries()
     bypass_proxy_for_loopback()
@@ -207,7 +208,7 @@ def _model_run(
     if not isinstance(model, str | os.PathLike):
         raise InputError("Name the model by its folder, or as in reviews@champion.")
     with _as_file(data) as path, _with_kept_states(workspace):
-        yield ModelRun(os.fspath(model), path, out, device, workspace)
+        yield ModelRun(os.fspath(model), path, out, device, workspace, query or "")
 
 
 def _with_kept_states(workspace: File) -> AbstractContextManager[None]:
@@ -221,7 +222,9 @@ def _with_kept_states(workspace: File) -> AbstractContextManager[None]:
 
 @contextmanager
 def _as_file(data: Any) -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as temporary:
+    from lgda.tasks.cache.sources import deleting_copies
+
+    with deleting_copies(), tempfile.TemporaryDirectory() as temporary:
         yield _as_path(_as_frame(data, "text"), Path(temporary, "data-frame.parquet"))
 
 
@@ -246,7 +249,9 @@ def _prepare_flow(
     """
     quieten_libraries()
     bypass_proxy_for_loopback()
-    with counting_time(), tempfile.TemporaryDirectory() as temporary:
+    from lgda.tasks.cache.sources import deleting_copies
+
+    with counting_time(), deleting_copies(), tempfile.TemporaryDirectory() as temporary:
         from lgda.tasks.stages.first_rows import check_first_rows
         from lgda.tasks.stages.request import check_request
         from lgda_core.plan import costs

@@ -23,6 +23,7 @@ class ReadingOptions(TypedDict, total=False):
 
     text: Annotated[Columns, Flag("read.text", "COLUMN")]
     label: Annotated[Columns, Flag("read.label", "COLUMN")]
+    query: Annotated[str | None, Flag("read.query", "SQL")]
     summary: Annotated[Column, Flag("read.summary", "COLUMN")]
     task: Annotated[str | None, Flag("read.task")]
     date: Annotated[Column, Flag("read.date", "COLUMN")]

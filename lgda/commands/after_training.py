@@ -38,7 +38,9 @@ _page_option = out_option("FILE.html", "Write the page here too.")
 @click.option("--against-column", metavar="COLUMN", help="Other answers, for a paired test.")
 @click.option("--by", metavar="COLUMN", help="Also score each value's rows, the worst first.")
 @_page_option
-@options_for_reading("text", "label", "label_map", "label_separator", "encoding", "sheet", "redact")
+@options_for_reading(
+    "text", "label", "query", "label_map", "label_separator", "encoding", "sheet", "redact"
+)
 @model_options
 def evaluate(reading: Any, **flags: Any) -> Output:
     """Score MODEL on every labelled row of DATA, and log that to MLflow.
@@ -53,7 +55,7 @@ def evaluate(reading: Any, **flags: Any) -> Output:
 @command
 @model_and_data
 @_page_option
-@options_for_reading("text", "encoding", "sheet", "redact")
+@options_for_reading("text", "query", "encoding", "sheet", "redact")
 @model_options
 def monitor(reading: Any, **flags: Any) -> Output:
     """Look for new topics and drift in DATA, which needs no labels, and log that to MLflow.

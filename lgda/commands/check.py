@@ -19,12 +19,13 @@ _MOST_LABELS_SHOWN = 30
 def check(data: str, **flags: Any) -> Output:
     """Show what would be read from DATA, and what is wrong with it.
 
-    DATA is a file, a folder or the name of a data set, such as sample.
+    DATA is a file, a folder, a pattern, an address or the name of a data set, such as sample.
     """
     from lgda.tasks.cache.sources import locate_data
     from lgda_core.dataset.read import check_dataset
 
-    report = check_dataset(locate_data(data), ReadSettings(**flags["reading"]))
+    reading = ReadSettings(**flags["reading"])
+    report = check_dataset(locate_data(data, reading.query), reading)
     warn(report["warnings"])
     return report, _lines(report)
 

@@ -86,7 +86,7 @@ device_option = click.option(
 )
 model_options = combine(device_option, workspace_option)
 model_and_data = combine(click.argument("model"), click.argument("data"))
-text_options = options_for_reading("text", "encoding", "sheet")
+text_options = options_for_reading("text", "query", "encoding", "sheet")
 reading_options = options_for_reading(*_READING_FLAGS)
 settings_options = combine(
     click.option("--config", metavar="FILE.toml", help="A file of settings."),

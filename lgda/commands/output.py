@@ -13,6 +13,8 @@ from typing import Any
 
 import click
 
+from lgda.tasks.cache.credentials import mask
+
 # A command's result, and the lines that tell a person of it.
 Output = tuple[object, Iterable[str]]
 
@@ -48,7 +50,9 @@ def command_line(*arguments: str) -> str:
     """Spell an lgda command for the user's shell, where the environment may not be activated."""
     beside_python = Path(sys.executable).with_name("lgda")
     needs_path = not shutil.which("lgda") and beside_python.exists()
-    return shlex.join([short_path(str(beside_python)) if needs_path else "lgda", *arguments])
+    return shlex.join(
+        [short_path(str(beside_python)) if needs_path else "lgda", *map(mask, arguments)]
+    )
 
 
 def short_path(path: str) -> str:

@@ -51,8 +51,8 @@ _retraining_options = combine(
 def run(data: str, **flags: Any) -> Output:
     """Train a classifier on DATA, evaluate it, and log it to MLflow.
 
-    DATA is a file, a folder or the name of a data set, such as sample. Only the stages whose
-    inputs changed run again.
+    DATA is a file, a folder, a pattern, an address or the name of a data set, such as sample.
+    Only the stages whose inputs changed run again.
     """
     facts = api.run(data, **api_keywords(flags))
     return facts, summarise_run(facts, data, flags["workspace"])
@@ -80,6 +80,8 @@ def schedule(data: str, cron: str, timezone: str | None, prefect_port: int, **fl
     A tick that comes while a run is under way is skipped.
     """
     from lgda.flows.retrain import retrain_flow
+    from lgda.tasks.cache.credentials import require_no_secret
+    from lgda.tasks.cache.sources import deleting_copies
     from lgda.tasks.registry.inheritance import inheriting
     from lgda.tasks.runtime.scheduling import check_timing, run_schedule
     from lgda.tasks.runtime.workspace import Workspace
@@ -90,17 +92,22 @@ def schedule(data: str, cron: str, timezone: str | None, prefect_port: int, **fl
     given |= flow_arguments(api_keywords(flags))
     check_name(given["name"])
     timing = check_timing(cron, timezone)
+    require_no_secret(data)
+    require_no_secret(str(given["settings"].get("read.unlabelled", "")))
     # Each tick inherits anew, from the champion of that moment.
-    with inheriting(
-        given["name"], given["workspace"], data, given["settings"], given["inherit"]
-    ) as heir:
+    with (
+        deleting_copies(),
+        inheriting(
+            given["name"], given["workspace"], data, given["settings"], given["inherit"]
+        ) as heir,
+    ):
         asked = (given["recipe"], heir.settings, given["device"])
         request = check_request(data, *asked, time_limit=given["time_limit"])
         heir.announce(request.source, request.reading)
 
     opened = Workspace(given["workspace"])
     given["workspace"] = str(opened.root)
-    given["data"] = str(Path(data).absolute()) if Path(data).exists() else data
+    given["data"] = str(request.source.absolute()) if request.source == Path(data) else data
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         run_schedule(retrain_flow, given, timing, opened, prefect_port)

@@ -8,7 +8,7 @@ from lgda_core.digests import value_digest
 from lgda_core.models.names import is_calibrated, needs_summaries
 from lgda_core.personal_data import redaction
 from lgda_core.settings.choices import flatten
-from lgda_core.settings.schema import FILE_SETTINGS, Choices, Settings
+from lgda_core.settings.schema import SOURCE_SETTINGS, Choices, Settings
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.training.data import TrainingData
 from lgda_core.training.members.table import MEMBERS, MemberKind, members_of
@@ -68,7 +68,7 @@ def pick(settings: Settings, *names: str, without: Collection[str] = ()) -> dict
 def settings_digest(settings: Settings) -> str:
     """Of all the settings but the paths of the data's further files, which may be temporary."""
     values = flatten(asdict(settings))
-    return value_digest({name: values[name] for name in values if name not in FILE_SETTINGS})
+    return value_digest({name: values[name] for name in values if name not in SOURCE_SETTINGS})
 
 
 def tokenizer_settings(tokenizer: Tokenizer) -> dict[str, object]:

@@ -31,7 +31,7 @@ from lgda_core.pipeline.keys import encode_key, pick, stage_key, tokenizer_setti
 from lgda_core.pipeline.runner import Draft, Step
 from lgda_core.plan.costs import of_quickest_run_after_reading
 from lgda_core.progress import Check
-from lgda_core.settings.schema import FILE_SETTINGS, ReadSettings, Settings
+from lgda_core.settings.schema import SOURCE_SETTINGS, ReadSettings, Settings
 from lgda_core.stage_reports import Report
 from lgda_core.text.filter import filter_rows
 from lgda_core.text.previous_tokens import PreviousTokens
@@ -67,7 +67,7 @@ def read(source: Path, reading: ReadSettings, unlabelled: Path | None = None) ->
             )
         return report
 
-    settings = pick(Settings(read=reading), "read", without=FILE_SETTINGS)
+    settings = pick(Settings(read=reading), "read", without=SOURCE_SETTINGS)
     return Step(Dataset, stage_key("read", settings, inputs), fill)
 
 

@@ -25,8 +25,8 @@ _MOST_TOKENS_SIDE_BY_SIDE = 10_000_000
 
 
 def of_quickest_run(source: Path) -> float:
-    """A lower bound, from the size of the user's file."""
-    return _LEAST_RUN + _READING_A_BYTE * source.stat().st_size
+    """A lower bound, from the size of the user's file. A folder or a pattern counts as empty."""
+    return _LEAST_RUN + _READING_A_BYTE * (source.stat().st_size if source.is_file() else 0)
 
 
 def of_quickest_run_after_reading(data: ReadReport) -> float:

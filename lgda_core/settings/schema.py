@@ -19,6 +19,8 @@ STAGES: tuple[str, ...] = get_args(Stage)
 EXPLAIN_METHODS: tuple[ExplainMethod, ...] = get_args(ExplainMethod)
 # These name files. Their contents count in a key, and their paths do not.
 FILE_SETTINGS = ("read.label_map", "read.corrections", "read.label_list", "read.unlabelled")
+# What these give counts by its contents, so their own values are in no cache key.
+SOURCE_SETTINGS = (*FILE_SETTINGS, "read.query")
 TRAINED_VECTORS = ("word2vec", "cooccurrence")
 
 # A model reads this many tokens of a text, which bounds the time and memory of any one text.
@@ -38,6 +40,7 @@ class ReadSettings:
     label_separator: str = setting("", "What separates the tags in one cell.")
     encoding: str = setting("utf-8", "The encoding of a text file with no byte order mark.")
     sheet: str = setting("", "The sheet of a workbook, by name or number.")
+    query: str = setting("", "The SQL that gives the rows, if the data is a database's address.")
     date: str = setting("", "A column of dates. The newest rows are then the test rows.")
     date_order: Literal["auto", "day-first", "month-first"] = setting(
         "auto", "`day-first` or `month-first`, where dates such as 03/04/2026 leave it open."

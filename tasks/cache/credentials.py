@@ -7,12 +7,14 @@ import os
 import re
 from contextlib import suppress
 from itertools import count
+from typing import Any
 from urllib.parse import quote, unquote
 
 from lgda_core.digests import value_digest
 from lgda_core.errors import InputError
 
 _PLACEHOLDER = re.compile(r"\$\{(\w+)\}")
+_OWN_PREFIX = "LGDA_SECRET_"
 _SECRET_NAMES = "pass|pwd|token|key|sig|secret|auth|credential|code|jwt|odbc_connect"
 # Each alternative has two groups: what leads up to a secret, and the secret.
 _SECRET = re.compile(
@@ -26,13 +28,13 @@ _SECRET = re.compile(
 
 
 def is_address(data: str) -> bool:
-    return "://" in data or bool(_PLACEHOLDER.fullmatch(data))
+    return bool(re.match(r"[\w+.-]+://", data)) or bool(_PLACEHOLDER.fullmatch(data))
 
 
 def conceal(data: str) -> str:
     """Move each literal secret to this process's environment, and leave a placeholder for it."""
     # A name holds a digest of its address, so that no other host is ever sent this secret.
-    prefix = f"LGDA_SECRET_{value_digest(mask(data))[:8].upper()}"
+    prefix = f"{_OWN_PREFIX}{value_digest(mask(data))[:8].upper()}"
     numbers = count(1)
 
     def move(match: re.Match[str]) -> str:
@@ -46,12 +48,20 @@ def conceal(data: str) -> str:
     return _SECRET.sub(move, data) if is_address(data) else data
 
 
+def conceal_all(value: Any) -> Any:
+    """Conceal a string, or the strings in settings. A query is no address, whatever it quotes."""
+    if isinstance(value, dict):
+        return {name: it if "query" in name else conceal_all(it) for name, it in value.items()}
+    return conceal(value) if isinstance(value, str) else value
+
+
 def mask(text: str, address: str = "") -> str:
     """Put *** for the secrets of any address in `text`, and for those of `address` anywhere."""
 
     def hide(match: re.Match[str]) -> str:
         lead, secret = filter(None, match.groups())
-        return match[0] if _PLACEHOLDER.fullmatch(secret) else f"{lead}***"
+        is_users_placeholder = _PLACEHOLDER.fullmatch(secret) and _OWN_PREFIX not in secret
+        return match[0] if is_users_placeholder else f"{lead}***"
 
     for match in _SECRET.finditer(address):
         _, secret = filter(None, match.groups())

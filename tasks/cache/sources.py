@@ -18,7 +18,7 @@ from platformdirs import user_cache_path
 
 from lgda.data import DATA_SETS
 from lgda.tasks.cache import bucket
-from lgda.tasks.cache.credentials import fill_in, is_address, mask
+from lgda.tasks.cache.credentials import conceal, fill_in, is_address, mask
 from lgda.tasks.cache.downloads import download
 from lgda_core.dataset.source import locate
 from lgda_core.errors import InputError, TransientError
@@ -66,7 +66,7 @@ def locate_data(data: str, query: str = "", *, sort: bool = False) -> Path:
     """With `sort`, a query's rows get an order that depends on their contents alone."""
     _delete_abandoned_copies()
     if is_address(data):
-        return _copies.get().of(data, query, sort)
+        return _copies.get().of(conceal(data), query, sort)
     if query:
         raise InputError(f"--query needs a database's address, such as sqlite:///{data}.")
     return locate(data, DATA_SETS)

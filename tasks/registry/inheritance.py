@@ -41,6 +41,7 @@ class Inheritance:
         ]
         given = {name: getattr(reading, name.removeprefix("read.")) for name in names}
         given |= self.inherited
+        given.pop("read.query", None)  # It is a part of the data, which each retraining names.
         for name in FILE_SETTINGS:
             if given.get(name) and (path := Path(given[name]).expanduser()).exists():
                 given[name] = str(path.absolute())
@@ -116,7 +117,8 @@ def _find_files(
 
 def _recover(data: str, settings: Choices, record: DataRecord) -> str | None:
     """Releases kept only the number of corrections. If more labels differ, the data has changed."""
-    found = recover_corrections(locate_data(data), build_settings(settings).read, record)
+    reading = build_settings(settings).read
+    found = recover_corrections(locate_data(data, reading.query, sort=True), reading, record)
     return store_corrections(found) if len(found) <= record.reading.corrected else None
 
 

@@ -72,7 +72,7 @@ def predict_file(
     from lgda.tasks.cache.sources import locate_data  # Loading a model needs none of the readers.
     from lgda_core.dataset.predictions import check_output, write_predictions
 
-    source = locate_data(data)
+    source = locate_data(data, reading.query)
     check_output(source, out)
     classifier = load_model(model, device, workspace)
     routing.check(classifier.card)

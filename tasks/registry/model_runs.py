@@ -14,7 +14,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
-from lgda.tasks.cache.sources import locate_data
+from lgda.tasks.cache.sources import locate_data, origin_of
 from lgda.tasks.registry.loading import OpenedModel, open_model
 from lgda.tasks.registry.registered import open_registered
 from lgda.tasks.runtime.mlflow_store import experiment_ids, mlflow_client
@@ -29,6 +29,7 @@ from lgda.tasks.tracking.log_run import (
 from lgda.tasks.tracking.run_metrics import score_metrics
 from lgda_core.artifacts import ReportPage
 from lgda_core.console import showing_progress
+from lgda_core.dataset.source import data_set_name
 from lgda_core.errors import InputError, RunError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import check_page_name, write_page
@@ -51,11 +52,12 @@ class ModelRun:
         out: str | Path | None,
         device: str,
         workspace: str | Path | None,
+        query: str = "",
     ) -> None:
         self._started, self._out = time.time(), Path(out) if out else None
         if self._out:
             check_page_name(self._out)
-        self._source, self._device = locate_data(data), device
+        self._source, self._device = locate_data(data, query), device
         self._model = _open_with_rows(model, device, workspace)
         self._workspace = Workspace(workspace)
         self._folder = self._workspace.root / "reports" / uuid.uuid4().hex[:12]
@@ -121,14 +123,14 @@ class ModelRun:
             experiment_id = parent.info.experiment_id
             tags[MLFLOW_PARENT_RUN_ID] = parent.info.run_id
         else:
-            experiment_id = find_experiment(client, self._workspace, self._source.stem)
+            experiment_id = find_experiment(client, self._workspace, data_set_name(self._source))
         name, now = f"{command} {self._source.name}", round(time.time() * 1000)
         started = round(self._started * 1000)
         run_id = client.create_run(experiment_id, started, tags, run_name=name).info.run_id
         client.log_batch(
             run_id,
             [Metric(name, value, now, 0) for name, value in metrics.items()],
-            [Param("model", self._model.name), Param("data", str(self._source))],
+            [Param("model", self._model.name), Param("data", origin_of(self._source))],
         )
         client.log_artifacts(run_id, str(self._folder))
         client.set_terminated(run_id)

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lgda.tasks.cache.bucket import STORE_VARIABLE, Bucket
+from lgda.tasks.cache.credentials import conceal_all
 from lgda.tasks.cache.sources import locate_data
 from lgda.tasks.runtime.pools import local_device, pool_of
 from lgda_core.dataset.labels.corrections import locate_corrections
 from lgda_core.dataset.labels.label_list import read_label_list
 from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.dataset.read import preview_dataset
+from lgda_core.dataset.source import data_set_name
 from lgda_core.deadline import NO_DEADLINE, Deadline, parse_duration
 from lgda_core.descriptions.own import read_own_descriptions
 from lgda_core.errors import InputError, suggestion
@@ -32,9 +34,7 @@ class Request(pipeline.Request):
 
     @property
     def data_set(self) -> str:
-        """The file's name without its endings, or the folder's name."""
-        path = self.source.absolute()
-        return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+        return data_set_name(self.source)
 
 
 def check_name(name: str) -> None:
@@ -60,7 +60,7 @@ def check_request(
             raise InputError(f"There is no stage {stage!r}. {suggestion(stage, STAGES)}")
         if STAGES.index(stage) > STAGES.index(until):
             raise InputError(f"--redo {stage} would never be reached with --until {until}.")
-    choices = flatten(settings or {})
+    choices = conceal_all(flatten(settings or {}))
     chosen = check_choices(recipe, choices)
     if pool_of(device) is not None:
         _require_shared_store(device)
@@ -68,7 +68,7 @@ def check_request(
         from lgda_core.models.hardware import choose_device  # torch is slow to import.
 
         choose_device(device)
-    source = locate_data(data)
+    source = locate_data(data, chosen.read.query, sort=True)
     preview_dataset(source, chosen.read)
     read_label_map(chosen.read.label_map)
     read_label_list(chosen.read.label_list)

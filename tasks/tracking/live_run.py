@@ -18,6 +18,7 @@ from prefect.assets import materialize
 from prefect.cache_policies import NO_CACHE
 from prefect.runtime import flow_run, task_run
 
+from lgda.tasks.cache.sources import origin_of
 from lgda.tasks.cache.stage_cache import Outcome
 from lgda.tasks.runtime.liveness import end_badly, prefect_tags
 from lgda.tasks.runtime.mlflow_store import mlflow_client, mlflow_link
@@ -104,7 +105,7 @@ class LiveRun:
         options |= {"cache_policy": NO_CACHE, "persist_result": False}
         if not run.find(TrainedModel):
             return task(**options)(log_to_mlflow)()
-        data = _asset_key("file", str(run.source.absolute()))
+        data = _asset_key("file", origin_of(run.source))
         model = _asset_key("mlflow", f"{self.experiment}/model")
         return materialize(model, by="lgda", asset_deps=[data], **options)(log_to_mlflow)()
 

@@ -14,6 +14,7 @@ from mlflow import MlflowClient, entities
 from mlflow.entities import DatasetInput, InputTag, LifecycleStage, Metric, Param, RunInfo, RunTag
 from mlflow.exceptions import MlflowException
 
+from lgda.tasks.cache.sources import origin_of
 from lgda.tasks.cache.stage_cache import Outcome
 from lgda.tasks.runtime.mlflow_store import artifact_root, is_database, tracking_uri
 from lgda.tasks.runtime.workspace import Workspace
@@ -63,7 +64,7 @@ class RunEntry:
             name=run.experiment,
             digest=digest,
             source_type="local",
-            source=json.dumps({"uri": str(run.source.absolute())}),
+            source=json.dumps({"uri": origin_of(run.source)}),
             profile=json.dumps({"num_rows": data["rows"]["usable"]}),
         )
         context = [InputTag("mlflow.data.context", "training")]

@@ -32,7 +32,8 @@ def test_a_secret_is_hidden_and_comes_back_only_to_connect(shown):
     assert "zq" not in conceal(address)
     assert conceal(conceal(address)) == conceal(address)
     assert fill_in(conceal(address)) == address
-    require_no_secret(conceal(address))
+    assert mask(conceal(address)) == shown
+    require_no_secret(shown.replace("***", "${SECRET}"))
     with pytest.raises(InputError, match=r"Write \$\{NAME\}") as caught:
         require_no_secret(address)
     assert "zq" not in str(caught.value)

@@ -12,6 +12,7 @@ import pandas
 import pyarrow as pa
 import pytest
 
+import lgda
 from lgda.tasks.cache import bucket, sources
 from lgda.tasks.cache.sources import deleting_copies, locate_data
 from lgda.tasks.runtime.servers import LOOPBACK, free_port
@@ -196,3 +197,39 @@ def test_a_source_that_is_down_is_tried_again(server, web):
     closed = f"ann:zq7@{LOOPBACK}:{free_port()}/shop"
     assert "zq7" not in refusal(f"http://{closed}", kind=TransientError)
     assert "zq7" not in refusal(f"postgresql://{closed}", QUERY, kind=TransientError)
+
+
+def test_a_prefect_secret_stands_in_for_a_variable(prefect_url, web):
+    Secret(value=TOKEN).save("pages-token", overwrite=True)
+    with temporary_settings({PREFECT_API_URL: prefect_url}), deleting_copies():
+        assert Inputs(locate_data(web.replace(TOKEN, "${PAGES_TOKEN}"))).profile().rows == 60
+
+
+def test_a_run_goes_by_contents_and_stores_no_secret(postgres, web, workspace):
+    options = {"model": "linear", "recipe": "fast", "unlabelled": web, "workspace": workspace}
+    first = lgda.run(postgres, query=QUERY, **options)
+    again = lgda.run(postgres, query=f"{QUERY} DESC", until="filter", **options)
+    assert (first["stages"]["read"], set(again["stages"].values())) == ("ran", {"cached"})
+    scored = lgda.evaluate(first["model"], postgres, query=QUERY, workspace=workspace)
+    assert scored["rows"] == 60
+
+    with get_client(sync_client=True) as client:
+        records = [*client.read_flow_runs(), *client.read_task_runs()]
+    stored = b"".join(path.read_bytes() for path in workspace.rglob("*") if path.is_file())
+    for kept in (stored, repr([each.model_dump() for each in records]).encode()):
+        assert f"@{LOOPBACK}".encode() in kept
+        for secret in (TOKEN, POSTGRES_PASSWORD, quote(POSTGRES_PASSWORD, safe="")):
+            assert secret.encode() not in kept
+
+
+def test_the_commands_take_a_query_and_show_no_secret(postgres, first_run, tmp_path):
+    def invoke(*arguments):
+        return CliRunner().invoke(cli, [*map(str, arguments), "--query", QUERY])
+
+    assert "60 usable" in invoke("check", postgres).output
+    invoke("predict", first_run[1]["model"], postgres, "--out", tmp_path / "out.csv")
+    assert pandas.read_csv(tmp_path / "out.csv")["id"].tolist() == list(range(60))
+    said = invoke("suggest", first_run[1]["model"], postgres, "--out", tmp_path / "next.csv").output
+    refused = str(invoke("schedule", postgres, "--name", "a", "--cron", "0 3 * * *").exception)
+    assert "lgda:***@" in said
+    assert "store the secret in postgresql://lgda:***@" in refused
