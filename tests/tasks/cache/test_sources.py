@@ -11,8 +11,12 @@ import fsspec
 import pandas
 import pyarrow as pa
 import pytest
+from click.testing import CliRunner
+from prefect import get_client
+from prefect.blocks.system import Secret
 
 import lgda
+from lgda.cli import cli
 from lgda.tasks.cache import bucket, sources
 from lgda.tasks.cache.sources import deleting_copies, locate_data
 from lgda.tasks.runtime.servers import LOOPBACK, free_port
@@ -201,13 +205,13 @@ def test_a_source_that_is_down_is_tried_again(server, web):
 
 def test_a_prefect_secret_stands_in_for_a_variable(prefect_url, web):
     Secret(value=TOKEN).save("pages-token", overwrite=True)
-    with temporary_settings({PREFECT_API_URL: prefect_url}), deleting_copies():
+    with deleting_copies():
         assert Inputs(locate_data(web.replace(TOKEN, "${PAGES_TOKEN}"))).profile().rows == 60
 
 
 def test_a_run_goes_by_contents_and_stores_no_secret(postgres, web, workspace):
     options = {"model": "linear", "recipe": "fast", "unlabelled": web, "workspace": workspace}
-    first = lgda.run(postgres, query=QUERY, **options)
+    first = lgda.run(postgres, query=QUERY, until="train", **options)
     again = lgda.run(postgres, query=f"{QUERY} DESC", until="filter", **options)
     assert (first["stages"]["read"], set(again["stages"].values())) == ("ran", {"cached"})
     scored = lgda.evaluate(first["model"], postgres, query=QUERY, workspace=workspace)
