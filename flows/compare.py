@@ -11,6 +11,7 @@ from lgda.tasks.runtime.workspace import Workspace, write_atomically
 from lgda.tasks.stages.comparison import JobRunner
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
+from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.parent_run import parent_run
 from lgda_core.digests import value_digest
 from lgda_core.evaluation.comparison.jobs import Job, check_comparison, plan_jobs
@@ -34,6 +35,8 @@ def compare_flow(
     device: str = "auto",
     experiment: str | None = None,
     workspace: str | None = None,
+    run_name: str | None = None,
+    tags: dict[str, str] | None = None,
 ) -> CompareResult:
     """Train and evaluate each model, at each swept value, with each seed.
 
@@ -62,7 +65,8 @@ def compare_flow(
 
     def arguments(job: Job) -> Choices:
         shared = {"data": request.source, "recipe": recipe, "device": device}
-        own = {"settings": {**fixed, **job.choices, **already_read}}
+        own: dict[str, object] = {"settings": {**fixed, **job.choices, **already_read}}
+        own |= {"run_name": str(job)[:200], "tags": tags}
         return shared | own | {"experiment": experiment, "workspace": opened.root}
 
     # A stopped comparison is found again by this key.
@@ -75,7 +79,8 @@ def compare_flow(
         )
         marker = unfinished / "parent-run"
         earlier = marker.read_text() if marker.exists() else None
-        with parent_run(opened, experiment, f"compare {','.join(models)}", earlier) as parent:
+        naming = Naming(run_name or f"compare {','.join(models)}"[:200], tags)
+        with parent_run(opened, experiment, naming, earlier) as parent:
             write_atomically(marker, parent.run_id)
             runner = JobRunner(train_flow, arguments, metric, unfinished)
             results, failures = runner.run_all(planned, jobs, parent)

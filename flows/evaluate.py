@@ -4,6 +4,7 @@ from typing import Any
 
 from lgda.flows.parameters import lgda_flow
 from lgda.tasks.registry.model_runs import ModelRun
+from lgda.tasks.tracking.naming import Naming
 from lgda_core.evaluation.results import EvaluateResult
 from lgda_core.settings.choices import reading_settings
 
@@ -19,6 +20,8 @@ def evaluate_flow(
     settings: dict[str, Any] | None = None,
     device: str = "auto",
     workspace: str | None = None,
+    run_name: str | None = None,
+    tags: dict[str, str] | None = None,
 ) -> EvaluateResult:
     """Score the model, and log that to MLflow under the run that trained it.
 
@@ -31,5 +34,5 @@ def evaluate_flow(
         device: auto, cpu, cuda or cuda:N.
     """
     reading = reading_settings(settings or {})
-    run = ModelRun(model, data, out, device, workspace, reading.query)
-    return run.evaluate(reading, against, against_column, by)
+    run = ModelRun(model, data, reading, out, device, workspace, Naming(run_name, tags))
+    return run.evaluate(against, against_column, by)

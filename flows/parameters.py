@@ -21,6 +21,10 @@ _MEANINGS = {
     "device": "auto, cpu, cuda, cuda:N, or pool:NAME for a Prefect work pool.",
     "time_limit": "Seconds, or a time such as 5m or 2h: the best model that fits in it.",
     "experiment": "MLflow's experiment; by default the data's name.",
+    "run_name": "The run's name in MLflow.",
+    "tags": 'Tags for the run in MLflow, such as {"team": "search"}.',
+    "new_only": "Take only the rows that this job has not done yet.",
+    "retries": "How often to try again after a transient fault, such as a source that is down.",
     "workspace": "The folder of all state; by default LGDA_WORKSPACE, or ./lgda-workspace.",
 }
 

@@ -1,13 +1,14 @@
 """Batch prediction as a flow."""
 
-import tempfile
-from pathlib import Path
+from typing import Any
 
 from lgda.flows.parameters import lgda_flow
-from lgda.tasks.cache.bucket import Bucket
-from lgda.tasks.registry.loading import predict_file
+from lgda.tasks.registry.loading import open_model
+from lgda.tasks.registry.scoring import PredictResult, Scoring, describe_scoring
+from lgda.tasks.runtime.prefect_server import record_summary
+from lgda.tasks.runtime.retries import with_retries
 from lgda_core.prediction.routing import Routing
-from lgda_core.settings.schema import ReadSettings
+from lgda_core.settings.choices import flatten, reading_settings
 
 
 @lgda_flow("lgda-predict", "predict {data}")
@@ -25,12 +26,15 @@ def predict_flow(
     top: int | None = None,
     unfamiliar: bool = False,
     query: str = "",
-) -> dict[str, object]:
+    new_only: bool = False,
+    settings: dict[str, Any] | None = None,
+    retries: int = 0,
+) -> PredictResult:
     """Write each row of the data with its prediction, confidence and probabilities.
 
     Args:
         data: A file, a folder, a pattern or an address.
-        out: A file or an s3:// address. Its ending sets the format.
+        out: A file or an s3:// address. Its ending sets the format. It may hold {date} and {time}.
         precision: Add the column `accepted`: rows of which at least this share is right.
         explain: Add the words for and against each prediction.
         text: The text columns, if their names do not tell.
@@ -40,13 +44,18 @@ def predict_flow(
         top: Add the column `top`, with this many of the likeliest labels.
         unfamiliar: Add the columns `familiarity` and `unfamiliar`.
         query: The SQL that gives the rows, if the data is a database's address.
+        settings: How to read the data, such as {"read.id": "ticket"}.
     """
-    reading = ReadSettings(text=tuple(text or ()), encoding=encoding, query=query)
+    given = {"read.text": text or (), "read.encoding": encoding, "read.query": query}
+    reading = reading_settings(given | flatten(settings or {}))
     routing = Routing(precision, per_label, top, unfamiliar)
-    with tempfile.TemporaryDirectory() as temporary:
-        is_remote = out.startswith("s3://")
-        file = Path(temporary, Path(out).name) if is_remote else Path(out)
-        rows = predict_file(model, data, file, routing, explain, reading, device, workspace)
-        if is_remote:
-            Bucket(out).upload(file, "")
-    return {"out": out, "rows": rows}
+
+    def attempt() -> PredictResult:
+        opened = open_model(model, device, workspace)
+        scoring = Scoring(opened, data, out, reading, routing, explain)
+        result = scoring.score_new_rows(workspace) if new_only else scoring.score_all_rows()
+        summary = describe_scoring(result | {"version": opened.number})
+        record_summary(summary, result.get("warnings", []))
+        return result
+
+    return with_retries(attempt, retries)

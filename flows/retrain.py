@@ -3,18 +3,18 @@
 from contextlib import ExitStack
 from typing import Any
 
-from prefect import get_run_logger
-
 from lgda.flows.parameters import lgda_flow
 from lgda.results import RetrainResult
 from lgda.tasks.registry.challenger import open_challenger
 from lgda.tasks.registry.inheritance import inheriting
 from lgda.tasks.runtime.liveness import alive, close_dead_runs
+from lgda.tasks.runtime.prefect_server import record_summary
 from lgda.tasks.runtime.retries import with_retries
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_name, check_request
 from lgda.tasks.stages.run import Run
 from lgda.tasks.tracking.live_run import LiveRun
+from lgda.tasks.tracking.naming import Naming
 from lgda_core.deadline import counting_time
 from lgda_core.settings.schema import Recipe
 
@@ -33,6 +33,8 @@ def retrain_flow(
     workspace: str | None = None,
     time_limit: str | float | None = None,
     inherit: bool = True,
+    run_name: str | None = None,
+    tags: dict[str, str] | None = None,
 ) -> RetrainResult:
     """Train, register the model, and make it the champion if it clearly beats the present one.
 
@@ -40,7 +42,6 @@ def retrain_flow(
         name: The registered model.
         min_new_rows: Train only once this many rows are new or relabelled since the last version.
         warm_start: Start the network from the champion's weights.
-        retries: How often to try again after a transient fault, such as a file being written.
         experiment: MLflow's experiment; by default the model's name.
         inherit: Take the champion's `read.*` settings, except those in `settings`.
     """
@@ -50,7 +51,7 @@ def retrain_flow(
     def attempt() -> RetrainResult:
         with ExitStack() as stack:
             # MLflow's run opens first, so that it also records a file that cannot be read.
-            live = stack.enter_context(LiveRun(opened, experiment or name))
+            live = stack.enter_context(LiveRun(opened, experiment or name, Naming(run_name, tags)))
             heir = stack.enter_context(inheriting(name, workspace, data, settings, inherit))
             request = check_request(data, recipe, heir.settings, device, time_limit=time_limit)
             reading = heir.announce(request.source, request.reading)
@@ -69,5 +70,7 @@ def retrain_flow(
         facts = with_retries(attempt, retries)
         close_dead_runs(opened)
     verdict = "Promoted" if facts["promoted"] else "Not promoted"
-    get_run_logger().info(f"{verdict}. {facts['reason']}")
+    version = f": version {facts['version']}" if facts["version"] else ""
+    champion = f"The champion is version {facts['champion']}." if facts["champion"] else ""
+    record_summary(f"{verdict}{version}. {facts['reason']} {champion}".strip())
     return facts

@@ -8,6 +8,7 @@ from lgda.tasks.runtime.liveness import close_dead_runs
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import logged_run
+from lgda.tasks.tracking.naming import Naming
 from lgda_core.settings.schema import Recipe, Stage
 
 
@@ -22,6 +23,8 @@ def train_flow(
     experiment: str | None = None,
     workspace: str | None = None,
     time_limit: str | float | None = None,
+    run_name: str | None = None,
+    tags: dict[str, str] | None = None,
 ) -> RunResult:
     """Train, evaluate and log a model. Only the stages whose inputs changed run again.
 
@@ -32,7 +35,7 @@ def train_flow(
     request = check_request(data, recipe, settings, device, until, redo or [], time_limit)
     opened = Workspace(workspace)
 
-    with logged_run(request, opened, experiment) as (run, live):
+    with logged_run(request, opened, experiment, Naming(run_name, tags)) as (run, live):
         for stage in (
             run.read,
             run.tokenize,

@@ -10,6 +10,7 @@ from lgda.tasks.runtime.tuning_study import changes_of, finished_trials, next_tr
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
+from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.parent_run import parent_run
 from lgda_core.console import say
 from lgda_core.pipeline.checks import require_labels
@@ -32,6 +33,8 @@ def tune_flow(
     device: str = "auto",
     experiment: str | None = None,
     workspace: str | None = None,
+    run_name: str | None = None,
+    tags: dict[str, str] | None = None,
 ) -> TuneResult:
     """Search for the settings that score best on the validation rows. No test row is scored.
 
@@ -55,11 +58,12 @@ def tune_flow(
         "descriptions": request.own_descriptions,
         "versions": VERSIONS,
     }
+    naming = Naming(run_name or f"tune {recipe}", tags)
 
     with (
         alive(opened),
         open_study(opened, subject, objective) as (study, folder),
-        parent_run(opened, experiment, f"tune {recipe}", study.user_attrs.get(_PARENT)) as parent,
+        parent_run(opened, experiment, naming, study.user_attrs.get(_PARENT)) as parent,
     ):
         study.set_user_attr(_PARENT, parent.run_id)
         for number in range(len(finished_trials(study)) + 1, trials + 1):

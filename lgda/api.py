@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from lgda.environment import bypass_proxy_for_loopback, quieten_libraries
 from lgda.options import AuditOptions, File, Options, flow_arguments
 from lgda.results import CompareResult, RetrainResult, RunResult, TuneResult, for_notebook
+from lgda.tasks.tracking.naming import Naming
 from lgda_core.auditing.results import AuditResult
 from lgda_core.deadline import counting_time
 from lgda_core.errors import InputError
@@ -142,15 +143,17 @@ def evaluate(
     out: File = None,
     device: str = "auto",
     workspace: File = None,
+    run_name: str | None = None,
+    tags: Mapping[str, object] | None = None,
     **reading: Any,
 ) -> EvaluateResult:
     """Score a saved model, as `lgda evaluate` does, and return what its --json prints.
 
     `reading` takes the settings of the section `read`, such as `text`, `label` and `encoding`.
     """
-    with _model_run(model, data, out, device, workspace, reading.get("query")) as job:
+    with _model_run(model, data, reading, out, device, workspace, Naming(run_name, tags)) as job:
         rival = os.fspath(against) if against else None
-        return for_notebook(job.evaluate(_reading(reading), rival, against_column, by))
+        return for_notebook(job.evaluate(rival, against_column, by))
 
 
 def monitor(
@@ -160,11 +163,16 @@ def monitor(
     out: File = None,
     device: str = "auto",
     workspace: File = None,
+    new_only: bool = False,
+    run_name: str | None = None,
+    tags: Mapping[str, object] | None = None,
     **reading: Any,
 ) -> MonitorResult:
     """Look for new topics and drift, as `lgda monitor` does. `data` may be a list of texts."""
-    with _model_run(model, data, out, device, workspace, reading.get("query")) as job:
-        return for_notebook(job.monitor(_reading(reading)))
+    if new_only and not isinstance(data, str | os.PathLike):
+        raise InputError("new_only needs a path or an address, by which to know the job again.")
+    with _model_run(model, data, reading, out, device, workspace, Naming(run_name, tags)) as job:
+        return for_notebook(job.monitor(new_only=new_only))
 
 
 def suggest(
@@ -199,7 +207,13 @@ def load(model: str | Path, *, device: str = "auto", workspace: File = None) -> 
 
 @contextmanager
 def _model_run(
-    model: str | Path, data: Any, out: File, device: str, workspace: File, query: str | None
+    model: str | Path,
+    data: Any,
+    reading: Mapping[str, Any],
+    out: File,
+    device: str,
+    workspace: File,
+    naming: Naming,
 ) -> Iterator["ModelRun"]:
     quieten_libraries()
     bypass_proxy_for_loopback()
@@ -208,7 +222,7 @@ def _model_run(
     if not isinstance(model, str | os.PathLike):
         raise InputError("Name the model by its folder, or as in reviews@champion.")
     with _as_file(data) as path, _with_kept_states(workspace):
-        yield ModelRun(os.fspath(model), path, out, device, workspace, query or "")
+        yield ModelRun(os.fspath(model), path, _reading(reading), out, device, workspace, naming)
 
 
 def _with_kept_states(workspace: File) -> AbstractContextManager[None]:

@@ -12,8 +12,9 @@ from lgda.commands.check import check
 from lgda.commands.experiments import compare, tune
 from lgda.commands.predicting import explain, export, predict
 from lgda.commands.registry import promote, rollback, versions
+from lgda.commands.schedule import schedule
 from lgda.commands.serve import serve
-from lgda.commands.training import models, retrain, run, schedule
+from lgda.commands.training import models, retrain, run
 from lgda.commands.workspace import gc, report, ui
 from lgda.environment import bypass_proxy_for_loopback, collect_garbage_seldom, quieten_libraries
 from lgda_core.errors import InputError, RunError, noticing_lack_of_memory

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TypedDict
 
+from lgda.tasks.tracking.naming import Naming
+
 Column = str | int | None
 Columns = Column | Sequence[str | int]
 File = str | Path | None
@@ -56,6 +58,8 @@ class Options(AuditOptions, total=False):
     recipe: str
     device: str
     experiment: str | None
+    run_name: str | None
+    tags: Mapping[str, object] | None
 
 
 def flags_of(options: type) -> dict[str, Flag]:
@@ -78,5 +82,7 @@ def flow_arguments(options: Mapping[str, Any], accepted: type = Options) -> dict
     for name, flag in flags_of(accepted).items():
         if options.get(name) is not None:
             settings[flag.setting] = options[name]
+    naming = Naming(options.get("run_name"), options.get("tags"))
     defaults = {"recipe": "default", "device": "auto", "experiment": None, "workspace": None}
-    return {name: options.get(name, defaults[name]) for name in defaults} | {"settings": settings}
+    given = {name: options.get(name, defaults[name]) for name in defaults}
+    return given | {"settings": settings, "run_name": naming.run_name, "tags": naming.as_tags()}

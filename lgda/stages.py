@@ -13,6 +13,7 @@ from lgda.tasks.cache.sources import deleting_copies
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run, logged_run
+from lgda.tasks.tracking.naming import Naming
 from lgda_core.errors import InputError
 
 __all__ = ["open_run"]
@@ -29,7 +30,8 @@ def open_run(data: str | Path, **options: Unpack[Options]) -> Iterator["Stages"]
     given = flow_arguments(options)
     with deleting_copies():
         request = check_request(str(data), given["recipe"], given["settings"], given["device"])
-        with logged_run(request, Workspace(given["workspace"]), given["experiment"]) as (run, live):
+        opened, naming = Workspace(given["workspace"]), Naming(given["run_name"], given["tags"])
+        with logged_run(request, opened, given["experiment"], naming) as (run, live):
             run.read()
             stages = Stages(run)
             yield stages

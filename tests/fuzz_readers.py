@@ -19,6 +19,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.predictions import write_predictions
 from lgda_core.dataset.read import check_dataset
 from lgda_core.errors import InputError
@@ -114,7 +115,9 @@ def try_seed(seed, files, known):
         if seed % 3:
             json.dumps(check_dataset(path, settings), ensure_ascii=False).encode()
         else:
-            write_predictions(path, settings, out, lambda texts: pa.table({"prediction": texts}))
+            write_predictions(
+                Inputs(path, settings), out, lambda texts: pa.table({"prediction": texts})
+            )
     except InputError:
         return "refused"
     return "read"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lgda.cli import cli
+from lgda.commands.schedule import JOBS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,7 +31,8 @@ def test_links_lead_to_a_file_and_a_heading(page):
 @each_page
 def test_commands_take_the_flags_shown(page):
     for name, arguments in re.findall(r"(?m)(?:^|`)lgda ([a-z]+)([^`#\n]*)", page.read_text()):
-        known = {flag for parameter in cli.commands[name].params for flag in parameter.opts}
+        commands = [cli.commands[name], *(JOBS.values() if name == "schedule" else ())]
+        known = {flag for each in commands for parameter in each.params for flag in parameter.opts}
         assert set(re.findall(r"--[a-z-]+", arguments)) <= known, name
 
 

@@ -10,6 +10,8 @@ from lgda.commands.options import (
     count_option,
     model_and_data,
     model_options,
+    naming_options,
+    new_only_options,
     options_for_reading,
     out_option,
     overwrite_option,
@@ -29,7 +31,7 @@ from lgda_core.monitoring.results import MonitorResult
 
 _MOST_LINES = 8
 
-_page_option = out_option("FILE.html", "Write the page here too.")
+_page_option = out_option("FILE.html", "Write the page here too. It may hold {date} and {time}.")
 
 
 @command
@@ -41,6 +43,7 @@ _page_option = out_option("FILE.html", "Write the page here too.")
 @options_for_reading(
     "text", "label", "query", "label_map", "label_separator", "encoding", "sheet", "redact"
 )
+@naming_options
 @model_options
 def evaluate(reading: Any, **flags: Any) -> Output:
     """Score MODEL on every labelled row of DATA, and log that to MLflow.
@@ -56,6 +59,8 @@ def evaluate(reading: Any, **flags: Any) -> Output:
 @model_and_data
 @_page_option
 @options_for_reading("text", "query", "encoding", "sheet", "redact")
+@new_only_options
+@naming_options
 @model_options
 def monitor(reading: Any, **flags: Any) -> Output:
     """Look for new topics and drift in DATA, which needs no labels, and log that to MLflow.
@@ -65,7 +70,7 @@ def monitor(reading: Any, **flags: Any) -> Output:
     """
     facts = api.monitor(**flags, **reading)
     warn(facts["warnings"])
-    return facts, map(printable, _summarise_traffic(facts))
+    return facts, map(printable, _summarise_traffic(facts) if facts["rows"] else ["No new rows."])
 
 
 @command

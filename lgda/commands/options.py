@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from lgda.options import Flag, Options, ReadingOptions, TrainingOptions, flags_of
+from lgda_core.errors import InputError
 from lgda_core.settings.schema import ReadSettings, Settings
 
 Decorator = Callable[[Any], Any]
@@ -73,6 +74,27 @@ def options_for_reading(*names: str) -> Decorator:
     return combine(*(_option(name, _READING_FLAGS[name], **extra) for name in names))
 
 
+def _parse_tags(context: click.Context, option: click.Parameter, given: list[str]) -> object:
+    if wrong := [each for each in given if "=" not in each]:
+        raise InputError(f"--tag takes KEY=VALUE, as in team=search, and not {wrong[0]!r}.")
+    return dict(each.split("=", 1) for each in given)
+
+
+naming_options = combine(
+    click.option("--run-name", metavar="NAME", help="The run's name in MLflow."),
+    click.option(
+        "--tag",
+        "tags",
+        multiple=True,
+        callback=_parse_tags,
+        metavar="KEY=VALUE",
+        help="A tag for the run in MLflow. Repeat it for several.",
+    ),
+)
+new_only_options = combine(
+    click.option("--new-only", is_flag=True, help="Take only the rows that this job has not done."),
+    options_for_reading("id"),
+)
 overwrite_option = click.option(
     "--overwrite", is_flag=True, help="Replace the output even if a person has typed in it."
 )
@@ -106,6 +128,7 @@ training_options = combine(
     click.option(
         "--experiment", metavar="NAME", help="MLflow's experiment.  [default: DATA's name]"
     ),
+    naming_options,
     click.option(
         "--device",
         default="auto",

@@ -11,6 +11,7 @@ from lgda import api
 from lgda.commands.options import (
     model_and_data,
     model_options,
+    new_only_options,
     out_option,
     text_options,
     workspace_option,
@@ -19,6 +20,7 @@ from lgda.commands.output import (
     Output,
     command,
     printable,
+    warn,
 )
 from lgda_core.errors import InputError
 from lgda_core.prediction.explaining import shading
@@ -29,7 +31,12 @@ _WHITE = 255
 
 @command
 @model_and_data
-@out_option("FILE", "Where to write. Its ending, such as .csv, sets the format.", required=True)
+@click.option(
+    "--out",
+    required=True,
+    metavar="FILE",
+    help="Where to write. Its ending sets the format. It may hold {date} and {time}.",
+)
 @click.option(
     "--precision",
     type=float,
@@ -40,20 +47,27 @@ _WHITE = 255
 @click.option("--top", type=int, metavar="K", help="Add `top`, the K likeliest labels in order.")
 @click.option("--unfamiliar", is_flag=True, help="Add `familiarity`, and `unfamiliar` below 0.5.")
 @click.option("--explain", is_flag=True, help="Add the words for and against each prediction.")
+@new_only_options
 @text_options
 @model_options
-def predict(model: str, data: str, out: Path, **flags: Any) -> Output:
+def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Output:
     """Write each row of DATA with its prediction, confidence and probabilities.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
-    from lgda.tasks.registry.loading import predict_file
+    from lgda.tasks.cache.sources import deleting_copies
+    from lgda.tasks.registry.loading import open_model
+    from lgda.tasks.registry.scoring import Scoring, describe_scoring
     from lgda_core.prediction.routing import Routing
 
     routing = Routing(*map(flags.pop, ("precision", "per_label", "top", "unfamiliar")))
-    reading = ReadSettings(**flags.pop("reading"))
-    rows = predict_file(model, data, out, routing, reading=reading, **flags)
-    return {"out": str(out), "rows": rows}, [f"Wrote {rows:,} rows to {out}"]
+    reading, workspace = ReadSettings(**flags["reading"]), flags["workspace"]
+    opened = open_model(model, flags["device"], workspace)
+    scoring = Scoring(opened, data, out, reading, routing, flags["explain"])
+    with deleting_copies():
+        result = scoring.score_new_rows(workspace) if new_only else scoring.score_all_rows()
+    warn(result.get("warnings", []))
+    return result, [describe_scoring(result)]
 
 
 @command

@@ -29,7 +29,7 @@ from lgda_core.errors import RunError
 def report(
     run: str, other: str | None, out: Path | None, workspace: str | None, as_json: bool
 ) -> None:
-    """Open the report on RUN in a browser or, with OTHER, a page of what differs between them.
+    """Open the report on RUN in a browser or, with OTHER, a page of which is better and why.
 
     A run is MLflow's id or its first characters, a registered name such as reviews@champion,
     or latest, which is the default.
@@ -40,10 +40,11 @@ def report(
     from lgda_core.evaluation.reports.page import write_page
 
     opened = Workspace(workspace) if users_tracking_uri() else existing_workspace(workspace)
-    page, ids = fetch_report(opened, [run, other] if other else [run])
-    file = out or opened.folder("reports") / f"{'-'.join(ids)}.html"
+    page, facts = fetch_report(opened, [run, other] if other else [run])
+    file = out or opened.folder("reports") / f"{'-'.join(facts['run_ids'])}.html"
     write_page(file, page)
-    show({"out": str(file), "run_ids": ids}, [f"Wrote {file}"], as_json)
+    lines = [facts["verdict"]] if other else []
+    show({"out": str(file), **facts}, [*lines, f"Wrote {file}"], as_json)
     if not (out or as_json) and sys.stdout.isatty():
         webbrowser.open(file.as_uri())
 
@@ -58,7 +59,7 @@ def ui(mlflow_port: int, prefect_port: int, workspace: str | None, as_json: bool
     click.echo("Starting MLflow and Prefect...", err=True)
     from lgda.tasks.registry.logged_reports import latest_links
     from lgda.tasks.runtime.liveness import close_dead_runs
-    from lgda.tasks.runtime.pages import serving_pages
+    from lgda.tasks.runtime.services.pages import serving_pages
     from lgda.tasks.runtime.workspace import Workspace
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)

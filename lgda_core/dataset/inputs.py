@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.dataset.columns.choice import choose_text
-from lgda_core.dataset.source import SourceFile, list_source, printable, require_file
+from lgda_core.dataset.source import SourceFile, list_source, printable, require_file, unchanged
 from lgda_core.dataset.tables import open_table
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import (
@@ -59,6 +60,10 @@ class Inputs:
         for file in list_source(self.source):
             with open_table(file, self.settings, self.trained_on, labelled=self.labelled) as table:
                 yield file, table
+
+    def unchanged(self) -> AbstractContextManager[None]:
+        """Raise TransientError if the passes within the block may not give the same rows."""
+        return unchanged(self.source)
 
     def rows(self) -> Iterator[tuple[Table, int, Cells]]:
         return ((table, *row) for _, table in self.tables() for row in table.rows)

@@ -1,60 +1,62 @@
 """Writes the rows of a source out again, with a model's columns added."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 import pyarrow as pa
 
 from lgda_core.dataset.inputs import Inputs
-from lgda_core.dataset.source import could_take, source_paths, unchanged
+from lgda_core.dataset.source import could_take, source_paths
 from lgda_core.errors import InputError
 from lgda_core.formats.files import ending
 from lgda_core.formats.rows import new_names
 from lgda_core.formats.workbooks.writing import check_sheet_row
 from lgda_core.formats.writing import check_ending, open_output
 from lgda_core.progress import Progress, no_progress
-from lgda_core.settings.schema import ReadSettings
 
 logger = logging.getLogger(__name__)
 
 
 def write_predictions(
-    source: Path,
-    settings: ReadSettings,
+    inputs: Inputs,
     out: Path,
     predict: Callable[[list[str]], pa.Table],
     *,
-    trained_on: Sequence[str] = (),
     progress: Progress = no_progress,
     annotate: Callable[[pa.Table, list[str]], pa.Table] | None = None,
+    origin: Mapping[str, object] | None = None,
 ) -> int:
     """Write `out` atomically, in the format of its ending, and return the number of rows.
 
     `annotate` adds to the predictions' columns, and gets the texts exactly as they were typed.
+    With `origin`, each row also gets the column `source_file`, and those columns.
     """
 
-    def answer(texts: list[str], as_typed: list[str]) -> pa.Table:
-        return annotate(predict(texts), as_typed) if annotate else predict(texts)
+    def answer(texts: list[str], as_typed: list[str], file: str) -> pa.Table:
+        table = annotate(predict(texts), as_typed) if annotate else predict(texts)
+        if origin is not None:
+            for name, value in {"source_file": file, **origin}.items():
+                table = table.append_column(name, pa.repeat(value, len(texts)))
+        return table
 
     def batches(schema: pa.Schema) -> Iterator[pa.RecordBatch]:
         done = 0
         progress(done, profile.rows, "")
         for batch in inputs.batches(profile.schema):
-            columns = [*batch.columns, *answer(batch.texts, batch.as_typed).columns]
+            columns = [*batch.columns, *answer(batch.texts, batch.as_typed, batch.file).columns]
             yield from pa.table(columns, schema=schema).to_batches()
             done += len(batch.texts)
             progress(done, profile.rows, "")
 
-    check_output(source, out)
-    inputs = Inputs(source, settings, trained_on)
-    with open_output(out) as write, unchanged(source):
+    check_output(inputs.source, out)
+    with open_output(out) as write, inputs.unchanged():
         # A first pass finds the columns, and any fault in the input, before the slow part.
         profile = inputs.profile()
         check_fit(inputs, out)
         for warning in profile.warnings:
             logger.warning("Warning: %s", warning)
-        added = answer([""], [""]).schema
+        added = answer([""], [""], "").schema
         renamed = new_names(profile.schema.names, added.names)
         own = [field.with_name(renamed.get(field.name, field.name)) for field in profile.schema]
         schema = pa.schema([*own, *added])

@@ -20,7 +20,7 @@ from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.objectives import RANKING_METRICS
 
 _NO_LABEL = "\0"  # Answers that are not known labels are all scored as this one class.
-_SIGNIFICANCE = 0.05
+SIGNIFICANCE = 0.05
 KINDS = ("only_model_right", "only_other_right", "both_wrong")
 
 
@@ -83,11 +83,9 @@ class Rival:
         score, metrics = ours.metrics()[metric], self.outcomes.metrics()
         if not self.can_rank:
             metrics = {name: metrics[name] for name in metrics if name not in RANKING_METRICS}
-        p_value = paired_p(ours.resampled[metric][None], self.outcomes.resampled[metric][None])
-        # A bootstrap is overconfident on few differing rows. A sign test gives the lower limit.
-        p_value = min(1.0, max(p_value, 2 * 0.5 ** len(kinds)))
+        p_value = paired_test(ours, self.outcomes, metric, len(kinds))
         verdict = "Neither is clearly better"
-        if p_value < _SIGNIFICANCE:
+        if p_value < SIGNIFICANCE:
             verdict = "The model is better" if score > metrics[metric] else "The other is better"
         figures = f"{metric} {score:.1%} against {metrics[metric]:.1%}, p = {p_value:.3f}"
         return {
@@ -99,6 +97,12 @@ class Rival:
             "differing": {kind: kinds.count(kind) for kind in KINDS},
             "differences": str(table),
         }
+
+
+def paired_test(first: Outcomes, second: Outcomes, metric: str, differing_rows: int) -> float:
+    p_value = paired_p(first.resampled[metric][None], second.resampled[metric][None])
+    # A bootstrap is overconfident on few differing rows. A sign test gives the lower limit.
+    return min(1.0, max(p_value, 2 * 0.5**differing_rows))
 
 
 def _all_labels(rows: LabelledFile, model: Predictor) -> list[str]:

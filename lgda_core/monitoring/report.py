@@ -1,12 +1,9 @@
 """`lgda monitor`: how a file of unlabelled traffic differs from what the model learnt from."""
 
-from pathlib import Path
-
 import pyarrow as pa
 
 from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.redacting import PageRedactor
-from lgda_core.dataset.source import unchanged
 from lgda_core.evaluation.reports.page import render
 from lgda_core.models.names import is_calibrated
 from lgda_core.monitoring.drift import measure_drift, require_profile
@@ -16,7 +13,6 @@ from lgda_core.monitoring.traffic import Traffic, read_traffic
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import require_familiarity
 from lgda_core.progress import Progress, no_progress
-from lgda_core.settings.schema import ReadSettings
 
 _MOST_LABELS, _WORDS_IN_ALARM = 200, 5
 
@@ -25,7 +21,7 @@ def read_traffic_file(
     model: Predictor, inputs: Inputs, progress: Progress = no_progress
 ) -> tuple[Traffic, list[str]]:
     """Give the traffic, and the warnings of reading it."""
-    with unchanged(inputs.source):
+    with inputs.unchanged():
         profile = inputs.profile()
         texts = (text for batch in inputs.batches(pa.schema([])) for text in batch.as_typed)
         traffic = read_traffic(model, texts, profile.rows, progress, inputs.settings.redact)
@@ -33,14 +29,13 @@ def read_traffic_file(
 
 
 def monitor_file(
-    model: Predictor, source: Path, reading: ReadSettings, progress: Progress = no_progress
+    model: Predictor, inputs: Inputs, progress: Progress = no_progress
 ) -> MonitorResult:
     require_familiarity(model.card)
-    inputs = Inputs(source, reading, model.card.text_columns)
     traffic, warnings = read_traffic_file(model, inputs, progress)
     facts = monitor_traffic(model, traffic)
     facts["warnings"] = warnings + facts["warnings"]
-    PageRedactor(model.card.redact, reading.redact).report(facts, inputs.texts())
+    PageRedactor(model.card.redact, inputs.settings.redact).report(facts, inputs.texts())
     return facts
 
 

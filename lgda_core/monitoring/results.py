@@ -43,7 +43,7 @@ class MonitorResult(PersonalDataCounts):
     estimated_accuracy: float | None
     labels: list[LabelShare]
     topics: list[Topic]
-    drift: Drift
+    drift: NotRequired[Drift]  # Not if no row was new.
     alarms: list[str]
     warnings: list[str]
     report: NotRequired[str]

@@ -48,7 +48,7 @@ class ReadSettings:
     group: str = setting("", "A column, such as the customer, whose rows share a split.")
     label_map: str = setting("", "A table with the columns `from` and `to`, which renames labels.")
     corrections: str = setting("", "A table of corrected labels, such as an audit's.")
-    id: str = setting("", "The column of row ids that corrections go by, if not plainly named.")
+    id: str = setting("", "The column of row ids, by which corrections and --new-only go.")
     label_list: str = setting("", "A file of all the labels, perhaps each with a description.")
     unlabelled: str = setting("", "A file of further texts, without labels, to learn from.")
     redact: tuple[str, ...] = setting(

@@ -9,6 +9,13 @@ from lgda_core.digests import value_digest
 from lgda_core.pipeline.keys import StageKey
 
 _NOT_OF_THE_DATA = {"the encoder", "the sentence encoder", "published vectors", "the labels' words"}
+# An input with a value for each row differs whenever the rows do, which is then the only cause.
+_FOLLOW_FROM = {
+    "texts": ("tokens", "the split column", "dates", "groups"),
+    "training texts": ("labels", "texts as typed", "summaries", "the folds"),
+    "validation texts": ("validation labels", "texts as typed"),
+    "test texts": ("test labels", "test texts as typed", "near-copies"),
+}
 
 
 class History:
@@ -49,8 +56,15 @@ def differences(old: StageKey, new: StageKey) -> list[str]:
         if before != after:
             found.append(f"{name} {before} -> {after}")
     names = dict.fromkeys([*new.inputs, *old.inputs])
-    found += [f"{name} changed" for name in names if old.inputs.get(name) != new.inputs.get(name)]
-    return found
+    changed = [name for name in names if old.inputs.get(name) != new.inputs.get(name)]
+    implied = {each for name in changed for each in _FOLLOW_FROM.get(name, ())}
+    return found + [_change(name, old, new) for name in changed if name not in implied]
+
+
+def _change(name: str, old: StageKey, new: StageKey) -> str:
+    if name not in old.inputs:
+        return f"now with {name}"
+    return f"{name} changed" if name in new.inputs else f"now without {name}"
 
 
 def _other_settings(old: StageKey, new: StageKey) -> list[str]:

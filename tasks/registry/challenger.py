@@ -20,7 +20,7 @@ from lgda.tasks.runtime.prefect_server import wait_until_recorded
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.live_run import LiveRun
-from lgda.tasks.tracking.log_run import MEASURED_TAG, log_drift, record_of
+from lgda.tasks.tracking.log_run import MEASURED_TAG, log_drift, log_verdict, record_of
 from lgda.tasks.tracking.verdicts import announce_verdict
 from lgda_core.artifacts import Dataset, Evaluation, Splits, TrainedModel
 from lgda_core.console import say
@@ -148,6 +148,7 @@ class Challenger:
                 verdict.evidence["cut_short"] = cut_short
             versions.record_decision(self._registered, version, verdict)
             outcome = self._outcome(version, verdict)
+        log_verdict(self._registered.client, run_id, number_of(version), verdict.promoted)
         if self._drift:
             log_drift(self._registered.client, run_id, self._drift)
             outcome["drift"] = self._drift

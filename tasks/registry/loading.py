@@ -1,18 +1,14 @@
-"""Find a model, by its folder or its registered name, and label a file with it."""
+"""Find a model, by its folder or its registered name."""
 
 import os
 import tempfile
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lgda.environment import quieten_libraries
-from lgda_core.console import say, showing_progress
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.routing import Routing
-from lgda_core.settings.schema import ReadSettings
 
 if TYPE_CHECKING:
     from mlflow.entities.model_registry import ModelVersion
@@ -37,6 +33,10 @@ class OpenedModel:
     classifier: Predictor
     version: "ModelVersion | None" = None
 
+    @property
+    def number(self) -> int | None:
+        return int(self.version.version) if self.version else None
+
 
 def open_model(model: str | Path, device: str, workspace: str | Path | None) -> OpenedModel:
     if folder := model_folder(model):
@@ -56,35 +56,3 @@ def open_model(model: str | Path, device: str, workspace: str | Path | None) -> 
 
 def load_model(model: str | Path, device: str, workspace: str | Path | None) -> Predictor:
     return open_model(model, device, workspace).classifier
-
-
-def predict_file(
-    model: str,
-    data: str,
-    out: Path,
-    routing: Routing,
-    explain: bool,
-    reading: ReadSettings,
-    device: str,
-    workspace: str | None,
-) -> int:
-    """Write the predictions for `data` to `out`, and return the number of rows."""
-    from lgda.tasks.cache.sources import locate_data  # Loading a model needs none of the readers.
-    from lgda_core.dataset.predictions import check_output, write_predictions
-
-    source = locate_data(data, reading.query)
-    check_output(source, out)
-    classifier = load_model(model, device, workspace)
-    routing.check(classifier.card)
-    if warning := routing.warning(classifier.card):
-        say(f"Warning: {warning}")
-    with showing_progress("predict") as progress:
-        return write_predictions(
-            source,
-            reading,
-            out,
-            partial(classifier.route, routing=routing),
-            trained_on=classifier.card.text_columns,
-            progress=progress,
-            annotate=classifier.add_evidence if explain else None,
-        )

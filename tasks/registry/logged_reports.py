@@ -1,8 +1,10 @@
 """Fetch logged runs' reports from MLflow."""
 
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.entities import Run
@@ -10,6 +12,7 @@ from mlflow.entities import Run
 from lgda.tasks.registry.registered import Registered
 from lgda.tasks.runtime.mlflow_store import all_pages, experiment_ids, mlflow_client, mlflow_link
 from lgda.tasks.runtime.workspace import Workspace
+from lgda.tasks.tracking.comparison_view import VIEW, update_view
 from lgda.tasks.tracking.log_run import COMMAND_TAG, MEASURED_TAG, REPORT_TAG, UNMEASURED
 from lgda_core.artifacts import ReportPage
 from lgda_core.errors import InputError, RunError
@@ -18,15 +21,16 @@ LATEST = "latest"
 REPORT = ReportPage.page.name
 
 
-def fetch_report(workspace: Workspace, references: list[str]) -> tuple[str, list[str]]:
-    """Give one run's page, or that of two runs' differences, with the runs' ids."""
+def fetch_report(workspace: Workspace, references: list[str]) -> tuple[str, dict[str, Any]]:
+    """Give one run's page, or that of two runs' differences, with their ids and any verdict."""
     with mlflow_client(workspace) as client, tempfile.TemporaryDirectory() as temporary:
         runs = [_find_run(client, workspace, reference) for reference in references]
         ids = [run.info.run_id for run in runs]
         if len(runs) == 2:
-            return _difference(client, runs, Path(temporary)), ids
-        page = Path(client.download_artifacts(ids[0], REPORT, temporary))
-        return page.read_text(encoding="utf-8"), ids
+            page, verdict = _difference(client, runs, Path(temporary))
+            return page, {"run_ids": ids, **verdict}
+        file = Path(client.download_artifacts(ids[0], REPORT, temporary))
+        return file.read_text(encoding="utf-8"), {"run_ids": ids}
 
 
 def latest_links(workspace: Workspace) -> dict[str, str]:
@@ -34,14 +38,18 @@ def latest_links(workspace: Workspace) -> dict[str, str]:
     links = {"runs": mlflow_link(workspace, "experiments")}
     with suppress(RunError, InputError), mlflow_client(workspace) as client:
         for run in client.search_runs(experiment_ids(client), max_results=1):
-            links["runs"] = mlflow_link(workspace, f"experiments/{run.info.experiment_id}/runs")
+            route = f"experiments/{run.info.experiment_id}/runs"
+            view = VIEW if update_view(client, run.info.experiment_id) else ""
+            links["runs"] = mlflow_link(workspace, route, view)
         info = _find_run(client, workspace, LATEST).info
         route = f"experiments/{info.experiment_id}/runs/{info.run_id}/artifacts/{REPORT}"
         links["report"] = mlflow_link(workspace, route)
     return links
 
 
-def _difference(client: MlflowClient, runs: list[Run], scratch: Path) -> str:
+def _difference(
+    client: MlflowClient, runs: list[Run], scratch: Path
+) -> tuple[str, Mapping[str, object]]:
     from lgda_core.evaluation.reports.difference import FILES, LoggedRun, difference_report
 
     logged = []

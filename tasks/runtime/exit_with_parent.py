@@ -1,9 +1,11 @@
 """Run a Python module in a child process that never outlives its parent.
 
 The child waits for its standard input to close, which happens however the parent ends, kill -9
-included. It then ends its whole process group.
+included. It then ends its whole process group. A child that several processes share gets a lock
+file as its input instead, and waits until none of them holds that.
 """
 
+import fcntl
 import os
 import runpy
 import signal
@@ -20,14 +22,18 @@ SECONDS_TO_STOP = 5
 
 
 def start_module(
-    arguments: Sequence[str], environment: Mapping[str, str], stdout: IO | int, stderr: IO
+    arguments: Sequence[str],
+    environment: Mapping[str, str],
+    stdout: IO | int,
+    stderr: IO,
+    stdin: IO | int = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
     """Start `python -m ARGUMENTS`. Closing the result's `stdin` stops it."""
     return subprocess.Popen(
         # -P keeps the user's own files in the working folder from shadowing any library.
         [sys.executable, "-P", "-m", __name__, *arguments],
         env={**os.environ, **environment},
-        stdin=subprocess.PIPE,
+        stdin=stdin,
         stdout=stdout,
         stderr=stderr,
         # Out of Ctrl-C's reach, so that a server is still there to record how the run ended.
@@ -36,6 +42,8 @@ def start_module(
 
 
 def _stop_when_input_closes() -> None:
+    if sys.stdin.seekable():
+        fcntl.flock(sys.stdin, fcntl.LOCK_EX)
     while os.read(sys.stdin.fileno(), 1):
         pass
     os.killpg(os.getpid(), signal.SIGTERM)

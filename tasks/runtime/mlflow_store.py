@@ -43,12 +43,13 @@ def artifact_root(workspace: Workspace) -> str:
     return chosen.rstrip("/") if chosen else (workspace.root / _ARTIFACTS).as_uri()
 
 
-def mlflow_link(workspace: Workspace, route: str) -> str:
+def mlflow_link(workspace: Workspace, route: str, view: str = "") -> str:
     """Without the query, MLflow's page opens on its views for language models."""
     uri = tracking_uri(workspace)
     is_served = uri.startswith("http")
     address = without_password(uri).rstrip("/") if is_served else page_address(workspace, "mlflow")
-    return f"{address}/#/{route}?workflowType=machine_learning"
+    query = "workflowType=machine_learning" + (f"&viewStateShareKey={view}" if view else "")
+    return f"{address}/#/{route}?{query}"
 
 
 def prepare_mlflow(workspace: Workspace) -> None:

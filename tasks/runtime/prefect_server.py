@@ -6,13 +6,14 @@ can drop the last tasks' records.
 
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from uuid import UUID
 
 import httpx
-from prefect import get_client
+from prefect import get_client, get_run_logger
 from prefect.exceptions import ObjectNotFound
+from prefect.runtime import flow_run
 from prefect.settings import (
     PREFECT_API_AUTH_STRING,
     PREFECT_API_URL,
@@ -23,7 +24,7 @@ from prefect.settings import (
 
 from lgda.tasks.runtime.addresses import page_address, remember_address
 from lgda.tasks.runtime.internals import flush_prefect
-from lgda.tasks.runtime.servers import LOOPBACK, Server, free_port, without_password
+from lgda.tasks.runtime.servers import LOOPBACK, Server, SharedServer, free_port, without_password
 from lgda.tasks.runtime.templates import copy_template, save_template
 from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.errors import RunError
@@ -31,6 +32,7 @@ from lgda_core.errors import RunError
 _FOR_RUN = "lgda.tasks.runtime.prefect_app:create_app_for_run"
 _WITH_PAGES = "lgda.tasks.runtime.prefect_app:create_app_with_pages"
 _SECONDS_FOR_RECORDS = 10
+SUMMARY_LABEL, _LONGEST_SUMMARY = "lgda.summary", 1_000
 
 
 def users_prefect_url() -> str | None:
@@ -60,11 +62,18 @@ def prefect_for_run(workspace: Workspace, meanwhile: Callable[[], object]) -> It
         "PREFECT_SERVER_API_AUTH_STRING": secret,
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     }
-    with (
-        _serving(workspace, _FOR_RUN, free_port(), settings, meanwhile),
-        temporary_settings({PREFECT_UI_URL: page_address(workspace, "prefect")}),
-        temporary_settings({PREFECT_API_AUTH_STRING: secret}),
-    ):
+    with ExitStack() as stack:
+
+        def launch(module: list[str], port: int, variables: dict[str, str]) -> Server:
+            log = workspace.folder("prefect") / "server.log"
+            return stack.enter_context(closing(Server("Prefect", module, port, variables, log)))
+
+        server = _start(workspace, _FOR_RUN, free_port(), settings, launch, meanwhile)
+        stack.enter_context(temporary_settings({PREFECT_API_URL: f"{server.url}/api"}))
+        stack.enter_context(temporary_settings({PREFECT_API_AUTH_STRING: secret}))
+        stack.enter_context(
+            temporary_settings({PREFECT_UI_URL: page_address(workspace, "prefect")})
+        )
         try:
             yield
         finally:
@@ -73,7 +82,7 @@ def prefect_for_run(workspace: Workspace, meanwhile: Callable[[], object]) -> It
 
 @contextmanager
 def prefect_with_pages(workspace: Workspace, port: int) -> Iterator[Server]:
-    """Start a full Prefect server: with its UI, scheduler and automations."""
+    """Use the workspace's full server, with UI and scheduler, and start it if nobody has."""
     settings = {
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(workspace.folder("prefect", "pages")),
         "PREFECT_SERVER_UI_API_URL": "/api",
@@ -83,20 +92,32 @@ def prefect_with_pages(workspace: Workspace, port: int) -> Iterator[Server]:
             "prefect.server.concurrency.lease_storage.filesystem"
         ),
     }
-    with _serving(workspace, _WITH_PAGES, free_port(port), settings, lambda: None) as server:
-        remember_address(workspace, "prefect", server.url)
-        yield server
+    log, users = (
+        workspace.folder("prefect") / "pages.log",
+        workspace.folder("locks") / "pages-users",
+    )
+    with ExitStack() as stack:
+        with workspace.lock("pages-start"):
+            server = SharedServer("Prefect", page_address(workspace, "prefect"), log, users)
+            stack.callback(server.close)
+            if not server.is_running():
+                _start(
+                    workspace, _WITH_PAGES, free_port(port), settings, server.start, lambda: None
+                )
+                remember_address(workspace, "prefect", server.url)
+        with temporary_settings({PREFECT_API_URL: f"{server.url}/api"}):
+            yield server
 
 
-@contextmanager
-def _serving(
+def _start(
     workspace: Workspace,
     app: str,
     port: int,
     settings: dict[str, str],
+    launch: Callable[[list[str], int, dict[str, str]], Server],
     meanwhile: Callable[[], object],
-) -> Iterator[Server]:
-    """Serve the workspace's database, and point this process's Prefect client at it."""
+) -> Server:
+    """Serve the workspace's database, and wait until the server answers."""
     home = workspace.folder("prefect")
     database, url = home / "prefect.db", f"http://{LOOPBACK}:{port}"
     settings = {
@@ -108,20 +129,27 @@ def _serving(
         **settings,
     }
     module = ["uvicorn", "--factory", app, "--log-level", "error"]
-    with ExitStack() as stack:
-        with workspace.setting_up(database):
-            is_new = not database.exists()
-            if is_copied := is_new and copy_template("prefect", database):
-                settings["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
-            server = Server("Prefect", module, port, settings, home / "server.log")
-            stack.enter_context(closing(server))
-            meanwhile()
-            server.wait_until_healthy("/api/health")
-            # On a well-known port, a worker may have written to the database already.
-            if is_new and not is_copied and app == _FOR_RUN:
-                save_template("prefect", database)
-        stack.enter_context(temporary_settings({PREFECT_API_URL: f"{url}/api"}))
-        yield server
+    with workspace.setting_up(database):
+        is_new = not database.exists()
+        if is_copied := is_new and copy_template("prefect", database):
+            settings["PREFECT_SERVER_DATABASE_MIGRATE_ON_START"] = "false"
+        server = launch(module, port, settings)
+        meanwhile()
+        server.wait_until_healthy("/api/health")
+        # On a well-known port, a worker may have written to the database already.
+        if is_new and not is_copied and app == _FOR_RUN:
+            save_template("prefect", database)
+    return server
+
+
+def record_summary(summary: str, warnings: Sequence[str] = ()) -> None:
+    """Log what the present flow run did, and label the run with it, for its schedule to print."""
+    get_run_logger().info(summary)
+    for warning in warnings:
+        get_run_logger().warning(warning)
+    line = " ".join([summary, *(f"Warning: {warning}" for warning in warnings)])
+    with get_client(sync_client=True) as client:
+        client.update_flow_run_labels(UUID(flow_run.id), {SUMMARY_LABEL: line[:_LONGEST_SUMMARY]})
 
 
 def wait_until_recorded(task_run_id: UUID) -> None:

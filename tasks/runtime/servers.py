@@ -1,5 +1,6 @@
-"""Servers on loopback that live no longer than the process which starts them."""
+"""Servers on loopback that live no longer than the processes which use them."""
 
+import fcntl
 import os
 import re
 import signal
@@ -73,3 +74,39 @@ class Server:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+
+
+class SharedServer(Server):
+    """It runs until the last process that uses it has ended, whichever of them started it.
+
+    Each user holds a shared lock on the file `users`, and the server holds its log locked.
+    """
+
+    def __init__(self, name: str, url: str, log: Path, users: Path) -> None:
+        """Become a user. This waits for a server that is just stopping."""
+        self.name, self.url, self._log = name, url, log
+        self._users = users.open("ab")
+        fcntl.flock(self._users, fcntl.LOCK_SH)
+
+    def start(
+        self, module: Sequence[str], port: int, settings: Mapping[str, str]
+    ) -> "SharedServer":
+        self.url = f"http://{LOOPBACK}:{port}"
+        command = [*module, "--host", LOOPBACK, "--port", str(port)]
+        with self._log.open("ab") as output, Path(self._users.name).open("rb") as users:
+            fcntl.flock(output, fcntl.LOCK_EX)
+            self._process = start_module(command, settings, output, output, users)
+        return self
+
+    def is_running(self) -> bool:
+        with self._log.open("ab") as log, suppress(BlockingIOError):
+            fcntl.flock(log, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            return False
+        return True
+
+    def close(self) -> None:
+        """If we were the last user, the server takes the lock, and we wait for its end."""
+        fcntl.flock(self._users, fcntl.LOCK_UN)
+        time.sleep(0.1)
+        fcntl.flock(self._users, fcntl.LOCK_SH)
+        self._users.close()

@@ -26,7 +26,7 @@ _OTHER_USERS = stat.S_IRWXG | stat.S_IRWXO
 # What lgda writes at the top of a workspace, beside hidden files.
 _OWN_NAMES = re.compile(
     r"workspace\.json|(unfinished-)?(mlflow|prefect).*|\..*"
-    r"|store|locks|running|history|comparisons|tuning|reports"
+    r"|store|jobs|locks|running|history|comparisons|tuning|reports"
 )
 STATES = "store/states"  # The output of encoders' frozen layers, by text.
 

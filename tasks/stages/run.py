@@ -13,6 +13,7 @@ from lgda.tasks.stages.request import Request
 from lgda.tasks.stages.runner import PrefectRunner
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.live_run import LiveRun
+from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.stage_artifacts import StageArtifacts
 from lgda_core.artifacts import Dataset, ReportPage
 from lgda_core.digests import value_digest
@@ -26,11 +27,11 @@ from lgda_core.stage_reports import Report
 
 @contextmanager
 def logged_run(
-    request: Request, workspace: Workspace, experiment: str | None
+    request: Request, workspace: Workspace, experiment: str | None, naming: Naming
 ) -> Iterator[tuple["Run", LiveRun]]:
     with (
         alive(workspace),
-        LiveRun(workspace, experiment or request.data_set) as live,
+        LiveRun(workspace, experiment or request.data_set, naming) as live,
         Run(request, workspace, live.experiment, live) as run,
     ):
         yield run, live

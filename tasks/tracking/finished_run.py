@@ -22,7 +22,7 @@ from lgda_core.settings.choices import flatten
 from lgda_core.settings.objectives import RATING_METRICS
 from lgda_core.settings.schema import STAGES
 
-_LONGEST_NAME = 200
+_LONGEST_NAME, _LONGEST_WORD = 200, 60
 
 
 @dataclass(frozen=True)
@@ -58,13 +58,16 @@ class FinishedRun:
         }
 
     def name(self) -> str:
+        return " ".join(self.name_words())[:_LONGEST_NAME]
+
+    def name_words(self) -> list[str]:
         """The model and the recipe, then whatever the user chose: `auto default describe.k=30`."""
         values, chosen = self.parameters(), self.plan.choices
         words = [values["model.name"], self.plan.recipe]
         words += [f"{name}={Path(values[name]).name}" for name in chosen if name != "model.name"]
         if self.until != "evaluate":
             words.append(f"until {self.until}")
-        return " ".join(words)[:_LONGEST_NAME]
+        return [word[:_LONGEST_WORD] for word in words]
 
     def cost(self) -> dict[str, float]:
         """As measured when the stages ran, so these stay comparable when they are cached."""

@@ -27,6 +27,7 @@ from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.tracking.background_calls import BackgroundCalls
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.log_run import RunEntry, find_experiment, source_tags, stage_tag
+from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.run_metrics import curve_points
 from lgda_core.artifacts import TrainedModel
 from lgda_core.errors import RunError
@@ -39,13 +40,14 @@ _BEFORE_SETTINGS_ARE_FINAL = ("read", "tokenize", "filter")
 
 
 class LiveRun:
-    def __init__(self, workspace: Workspace, experiment: str) -> None:
+    def __init__(self, workspace: Workspace, experiment: str, naming: Naming) -> None:
         self.experiment = experiment
         # Set once the data is read, as the settings depend on it.
         self.so_far: Callable[[], FinishedRun] | None = None
         self._workspace = workspace
-        self._started, self._name = time.time(), flow_run.name
-        self._tags = source_tags("run") | prefect_tags()
+        self._started, self._own_name = time.time(), naming.run_name
+        self._name = naming.run_name or flow_run.name
+        self._tags = naming.as_tags() | source_tags("run") | prefect_tags()
         self._calls = BackgroundCalls("MLflow")
         self._entry: RunEntry | None = None
         self._monitor: SystemMetricsMonitor | None = None
@@ -121,7 +123,7 @@ class LiveRun:
             experiment_id = find_experiment(client, self._workspace, self.experiment)
             started = round(self._started * 1000)
             info = client.create_run(experiment_id, started, self._tags, self._name).info
-            self._entry = RunEntry(client, info)
+            self._entry = RunEntry(client, info, has_own_name=bool(self._own_name))
             self._monitor = SystemMetricsMonitor(info.run_id, tracking_uri=client.tracking_uri)
             self._monitor.start()
         return self._entry

@@ -18,6 +18,7 @@ from lgda.tasks.cache.sources import origin_of
 from lgda.tasks.cache.stage_cache import Outcome
 from lgda.tasks.runtime.mlflow_store import artifact_root, is_database, tracking_uri
 from lgda.tasks.runtime.workspace import Workspace
+from lgda.tasks.tracking.comparison_view import NAME_TAG, VERDICT_TAG, WORDS_TAG, update_view
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.logged_model import log_model
 from lgda.tasks.tracking.run_metrics import Point, all_curves, final_metrics
@@ -37,9 +38,9 @@ _MOST_ERRORS, _LONGEST_TEXT = 100, 1_000
 class RunEntry:
     """A training's run. It remembers what was sent, so that `log_all` sends only the rest."""
 
-    def __init__(self, client: MlflowClient, info: RunInfo) -> None:
+    def __init__(self, client: MlflowClient, info: RunInfo, *, has_own_name: bool) -> None:
         self.info, self.run_id = info, info.run_id
-        self._client = client
+        self._client, self._has_own_name = client, has_own_name
         self._parameters: dict[str, str] = {}
         self._points: set[Point] = set()
 
@@ -59,7 +60,10 @@ class RunEntry:
         data, digest = run.get(Dataset).report, _digest(run)
         values = {"recipe": run.plan.recipe, "data.digest": digest, "data.task": data["task"]}
         values |= {"data.labels": str(len(data["labels"])), **run.parameters()}
-        self._client.update_run(self.run_id, name=run.name())
+        self.log_tags({WORDS_TAG: json.dumps(run.name_words())})
+        if not self._has_own_name:
+            self._client.update_run(self.run_id, name=run.name())
+            self.log_tags({NAME_TAG: run.name()})
         dataset = entities.Dataset(
             name=run.experiment,
             digest=digest,
@@ -88,6 +92,12 @@ class RunEntry:
         metrics = [Metric(name, value, *about) for name, value in final_metrics(run).items()]
         self._client.log_batch(self.run_id, metrics)
         self._client.set_terminated(self.run_id)
+        update_view(self._client, self.info.experiment_id)
+
+
+def log_verdict(client: MlflowClient, run_id: str, version: int, promoted: bool) -> None:
+    client.set_tag(run_id, VERDICT_TAG, f"v{version} {'promoted' if promoted else 'rejected'}")
+    update_view(client, client.get_run(run_id).info.experiment_id)
 
 
 def log_drift(client: MlflowClient, run_id: str, drift: Mapping[str, Any]) -> None:

@@ -12,6 +12,7 @@ from lgda.tasks.runtime.liveness import CAUSE_TAG, end_badly, prefect_tags
 from lgda.tasks.runtime.mlflow_store import find_run, mlflow_client
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.tracking.log_run import find_experiment
+from lgda.tasks.tracking.naming import Naming
 
 
 class ParentRun:
@@ -36,7 +37,7 @@ class ParentRun:
 
 @contextmanager
 def parent_run(
-    workspace: Workspace, experiment: str, name: str, earlier: str | None
+    workspace: Workspace, experiment: str, naming: Naming, earlier: str | None
 ) -> Iterator[ParentRun]:
     """Go on with the `earlier` run if it is still in this experiment, or start one."""
     with mlflow_client(workspace) as client:
@@ -46,9 +47,9 @@ def parent_run(
             client.update_run(run_id, status="RUNNING")
             client.set_tag(run_id, CAUSE_TAG, "")
         else:
-            run_id = client.create_run(experiment_id, run_name=name).info.run_id
+            run_id = client.create_run(experiment_id, run_name=naming.run_name).info.run_id
         parent = ParentRun(client, run_id)
-        parent.log_result(prefect_tags())
+        parent.log_result(naming.as_tags() | prefect_tags())
         try:
             yield parent
         except BaseException as error:

@@ -86,11 +86,16 @@ def test_two_runs_are_compared_by_their_ids(first_run, run, workspace, tmp_path)
     with pytest.raises(lgda.InputError, match="no run 'xyz'"):
         report("xyz")
 
-    _, body = in_browser(report(first["run_id"][:8], "latest")["out"])
+    compared = report(first["run_id"][:8], "latest")
+    assert compared["better"] == second["run_id"]  # Both are judged by its labels.
+    assert f"and {second['metrics']['macro_f1']:.1%} for the second" in compared["verdict"]
+    _, body = in_browser(compared["out"])
+    assert compared["verdict"] in body
     before, after = (pl.read_parquet(each["predictions"])["prediction"] for each in (first, second))
     assert f"both runs have, {(before != after).sum()} changed" in body
     assert "describe.k\t50\t2" in body
     assert "The texts and labels differ" in body
+    assert report("latest", "latest")["verdict"].startswith("Neither run is clearly better")
 
 
 def test_tags_pair_each_miss_with_each_wrong_call():

@@ -83,7 +83,7 @@ def test_a_growing_file_from_its_first_model_to_a_rollback(retrain, command, wor
     assert (better["drift"]["rows"], better["drift"]["new_words"]["alarm"]) == (280, True)
     logged = MlflowClient(f"sqlite:///{workspace}/mlflow.db").get_run(better["run_id"]).data.metrics
     assert logged["drift/new_words"] == better["drift"]["new_words"]["shift"]
-    assert better["reasons"]["embed"].endswith("start from changed, the rows to learn changed")
+    assert better["reasons"]["embed"].endswith("start from, now with the rows to learn")
     assert outcome(retrain(MORE, warm_start=True)) == (2, False, 2)
     assert lgda.load("reviews@champion", workspace=workspace).predict(["it was dire"]) == ["1"]
 

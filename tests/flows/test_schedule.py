@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 from contextlib import contextmanager
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import psutil
 import pytest
@@ -12,16 +14,19 @@ from prefect.client.orchestration import SyncPrefectClient
 
 import lgda
 from lgda.cli import cli
-from lgda.tasks.runtime.scheduling import check_timing, describe_timing
+from lgda.tasks.registry import versions
+from lgda.tasks.registry.registered import open_registered
+from lgda.tasks.runtime.services.scheduling import check_timing, describe_timing
 from lgda.tasks.runtime.workspace import Workspace
+from lgda_core.promotion.results import Verdict
 from tests.corpus import planted_rows, write_rows
 from tests.processes import LGDA, is_alive, wait_for
 
 
 @contextmanager
-def scheduled(data, workspace):
+def scheduled(data, workspace, *flags):
     """Give the process, a client of its Prefect, and the deployment's id."""
-    flags = ["--name", "reviews", "--model", "linear", "--workspace", workspace]
+    flags = ["--name", "reviews", *flags, "--workspace", workspace]
     timing = ["--cron", "30 3 * * *", "--timezone", "asia/tokyo", "--prefect-port", "0"]
     environment = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
     command = [*LGDA, "schedule", data, *flags, *timing]
@@ -43,9 +48,18 @@ def final_state(client, flow_run):
     return client.read_flow_run(flow_run).state
 
 
-def test_a_schedule_shows_the_real_cause_skips_an_overlap_and_stops_cleanly(workspace, tmp_path):
+def test_schedules_share_a_server_print_each_run_and_stop_cleanly(first_run, workspace, tmp_path):
     data = write_rows(tmp_path / "reviews.csv", planted_rows(240))
-    with scheduled(data, workspace) as (process, client, deployment):
+    days = write_rows(tmp_path / "days.csv", planted_rows(30))
+    with open_registered("reviews", workspace) as registered:
+        version = versions.register(registered, Workspace(workspace), first_run[1]["run_id"], {})
+        versions.record_decision(registered, version, Verdict(True, "", {}))
+    scoring = ["--job", "predict", "--out", tmp_path / "{date}.csv", "--new-only"]
+    with (
+        scheduled(data, workspace, "--model", "linear") as (process, client, deployment),
+        scheduled(days, workspace, *scoring) as (scorer, scorers_client, scorers_deployment),
+    ):
+        assert scorers_client.api_url == client.api_url
         (schedule,) = client.read_deployment_schedules(deployment)
         assert (schedule.schedule.cron, schedule.schedule.timezone) == ("30 3 * * *", "Asia/Tokyo")
 
@@ -59,10 +73,21 @@ def test_a_schedule_shows_the_real_cause_skips_an_overlap_and_stops_cleanly(work
         failure = final_state(client, first)
         assert failure.name == "Failed"
         assert "has a header and no rows" in failure.message
+        lines = [process.stderr.readline() for _ in range(2)]
+        assert re.match(r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d  Cancelled: ", lines[0])
+        assert re.search("  Failed: .*has a header and no rows", lines[1])
 
         family = psutil.Process(process.pid).children(recursive=True)
         process.terminate()
         assert process.wait(120) == 0
+
+        # The server outlives the schedule that started it.
+        client.create_flow_run_from_deployment(scorers_deployment)
+        today = datetime.now(ZoneInfo("Asia/Tokyo")).date()
+        written = f"Wrote 30 rows to {tmp_path}/{today}.csv, scored by version 1\n"
+        assert scorer.stderr.readline().endswith(written)
+        scorer.terminate()
+        assert scorer.wait(120) == 0
     wait_for(lambda: not any(map(is_alive, family)))
 
 
@@ -72,6 +97,8 @@ def test_a_schedule_shows_the_real_cause_skips_an_overlap_and_stops_cleanly(work
         (["--cron", "daily"], "no cron expression"),
         (["--cron", "0 3 31 2 *"], "never comes"),
         (["--cron", "0 3 * * *", "--timezone", "Europe/Pari"], "Did you mean 'Europe/Paris'"),
+        (["--cron", "0 3 * * *", "--job", "predict", "--out", "a.pdf"], "does not end in a format"),
+        (["--cron", "0 3 * * *", "--job", "monitor"], "no registered model a"),
     ],
 )
 def test_a_wrong_time_is_refused_before_anything_starts(tmp_path, flags, message):

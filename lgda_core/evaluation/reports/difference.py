@@ -13,7 +13,9 @@ from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.evaluation.reports.page import METRIC_NAMES, render
 from lgda_core.evaluation.reports.run_report import read_answers
-from lgda_core.labels import sort_labels
+from lgda_core.evaluation.rival import SIGNIFICANCE, paired_test
+from lgda_core.evaluation.scoring import outcomes_of
+from lgda_core.labels import one_hot, sort_labels
 
 # The files logged with a run that this page reads.
 DATA, LABEL_SCORES = "data.json", "label_scores.json"
@@ -34,7 +36,8 @@ class LoggedRun:
         return json.loads((self.folder / name).read_bytes())
 
 
-def difference_report(first: LoggedRun, second: LoggedRun) -> str:
+def difference_report(first: LoggedRun, second: LoggedRun) -> tuple[str, dict[str, object]]:
+    """Give the page, and the verdict on which run is better."""
     runs = (first, second)
     settings = _differing(*(run.parameters for run in runs))
     shared = _shared_rows(first, second)
@@ -46,8 +49,10 @@ def difference_report(first: LoggedRun, second: LoggedRun) -> str:
         "Now wrong": changed.filter(was_right),
         "Wrong in another way": changed.filter(~was_right & ~is_right),
     }
-    return render(
+    verdict = _verdict(first, second, shared, len(changed))
+    page = render(
         "difference.html",
+        verdict=verdict["verdict"],
         runs=runs,
         metrics=[name for name in first.metrics if name in METRIC_NAMES and name in second.metrics],
         data=_differing(*map(_data_facts, runs)),
@@ -57,6 +62,33 @@ def difference_report(first: LoggedRun, second: LoggedRun) -> str:
         shared=len(shared),
         changes={name: (len(rows), rows[:_MOST_TEXTS].to_dicts()) for name, rows in kinds.items()},
     )
+    return page, verdict
+
+
+def _verdict(
+    first: LoggedRun, second: LoggedRun, shared: pl.DataFrame, differing: int
+) -> dict[str, object]:
+    """Apply the test of `evaluate --against` to the texts that both runs held out."""
+    data = [run.load(DATA) for run in (first, second)]
+    known = data[0]["labels"].keys() & data[1]["labels"].keys()
+    if shared.is_empty() or data[0]["task"] != data[1]["task"] or not known:
+        cause = "share no test text" if shared.is_empty() else "have different tasks or labels"
+        return {"verdict": f"The runs {cause}, so neither can be called better.", "better": None}
+    task, truth = data[1]["task"], shared["truth_after"].to_list()
+    answers = [shared[column].to_list() for column in ("prediction", "prediction_after")]
+    labels = sort_labels({label for rows in (truth, *answers) for row in rows for label in row})
+    chosen = [one_hot(each, labels) for each in answers]
+    outcomes = [outcomes_of(task, labels, truth, each, each.astype("float32")) for each in chosen]
+    metric = "macro_f1" if task == "single" else "micro_f1"
+    before, after = (each.metrics()[metric] for each in outcomes)
+    p_value = paired_test(outcomes[0], outcomes[1], metric, differing)
+    verdict, better = "Neither run is clearly better", None
+    if p_value < SIGNIFICANCE:
+        place, better = ("first", first.id) if before > after else ("second", second.id)
+        verdict = f"The {place} run is better"
+    figures = f"{metric} {before:.1%} for the first and {after:.1%} for the second"
+    verdict += f": {figures}, on {len(shared):,} test texts that both have, p = {p_value:.3f}."
+    return {"verdict": verdict, "better": better, "p_value": p_value}
 
 
 def _differing(first: Mapping[str, str], second: Mapping[str, str]) -> dict[str, tuple[str, str]]:

@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.predictions import write_predictions
 from lgda_core.settings.schema import ReadSettings
 
@@ -250,7 +251,7 @@ def predict_into(source, ending, labels):
         return pa.table({"prediction": answers, "confidence": ones, f"p_{labels[0]}": ones})
 
     out = source.with_name(f"out.{ending}")
-    write_predictions(source, ReadSettings(), out, predict)
+    write_predictions(Inputs(source, ReadSettings()), out, predict)
     return out
 
 

@@ -51,9 +51,8 @@ def run(tmp_path):
             pq.write_table(contents, source)
         else:
             source.write_bytes(contents.encode())
-        count = write_predictions(
-            source, ReadSettings(text=text), tmp_path / out, predict, **options
-        )
+        inputs = Inputs(source, ReadSettings(text=text), options.pop("trained_on", ()))
+        count = write_predictions(inputs, tmp_path / out, predict, **options)
         rows = load(tmp_path / out)
         assert count == len(rows)
         return rows
@@ -212,9 +211,9 @@ def test_the_input_is_never_overwritten(tmp_path):
     for given in (source, source.parent):
         for out in ("in/a.csv", "in/../in/a.csv", "soft.csv", "hard.csv"):
             with pytest.raises(InputError, match="is the input"):
-                write_predictions(given, ReadSettings(), tmp_path / out, never)
+                write_predictions(Inputs(given, ReadSettings()), tmp_path / out, never)
     with pytest.raises(InputError, match="inside the input folder"):
-        write_predictions(source.parent, ReadSettings(), tmp_path / "in/new.csv", never)
+        write_predictions(Inputs(source.parent, ReadSettings()), tmp_path / "in/new.csv", never)
     assert source.read_text() == "text\nHi\n"
 
 
@@ -253,7 +252,7 @@ def test_files_of_a_folder_share_their_columns(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in/a.csv").write_text("text,a\nOne,1\n")
     (tmp_path / "in/b.jsonl").write_text('{"b": 2, "text": "Two"}')
-    write_predictions(tmp_path / "in", ReadSettings(), tmp_path / "new/o.json", echo)
+    write_predictions(Inputs(tmp_path / "in", ReadSettings()), tmp_path / "new/o.json", echo)
     rows = [(row["text"], row["a"], row["b"]) for row in load(tmp_path / "new/o.json")]
     assert rows == [("One", "1", None), ("Two", None, 2)]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from lgda.tasks.cache.history import History
+from lgda.tasks.cache.history import History, differences
 from lgda.tasks.cache.store import Store
 from lgda.tasks.runtime.workspace import Workspace
 from lgda_core.artifacts import Artifact
@@ -63,6 +63,16 @@ def test_a_damaged_entry_is_a_miss_and_can_be_rebuilt(store, name, damage):
     assert store.find(Artifact, KEY.name) is None
     publish(store, write_words)
     assert store.find(Artifact, KEY.name).report == {"words": 2}
+
+
+def test_a_reason_leaves_out_what_only_follows_from_new_rows():
+    def key(inputs):
+        return StageKey("filter", 1, {}, {"texts": "a", "the split column": "b"} | inputs)
+
+    assert differences(key({}), key({"texts": "c", "the split column": "d"})) == ["texts changed"]
+    assert differences(key({}), key({"the split column": "d"})) == ["the split column changed"]
+    assert differences(key({}), key({"groups": "e"})) == ["now with groups"]
+    assert differences(key({"groups": "e"}), key({})) == ["now without groups"]
 
 
 def test_a_miss_is_explained_by_what_differs_even_under_a_new_file_name(tmp_path):

@@ -1,18 +1,29 @@
 """A flow on Prefect's scheduler, with the server and the runner that this needs."""
 
 import asyncio
+import os
+import re
+import sys
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from datetime import datetime
 from typing import Any
 from uuid import UUID
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
+import httpx
 import tzlocal
 from filelock import AcquireReturnProxy, Timeout
 from prefect import Flow, get_client
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
-from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.objects import (
+    TERMINAL_STATES,
+    ConcurrencyLimitConfig,
+    ConcurrencyLimitStrategy,
+    FlowRun,
+)
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.runner import Runner
 from prefect.schedules import Cron, Schedule
 from prefect.server.schemas.schedules import CronSchedule
@@ -20,6 +31,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from lgda.tasks.runtime.liveness import close_dead_runs
 from lgda.tasks.runtime.prefect_server import (
+    SUMMARY_LABEL,
     prefect_with_pages,
     require_reachable,
     users_prefect_url,
@@ -33,7 +45,7 @@ from lgda_core.errors import InputError, suggestion
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(
     limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW
 )
-_SECONDS_BETWEEN_POLLS = 5
+_SECONDS_BETWEEN_POLLS, _LATEST_RUNS = 5, 20
 _USUAL_FIELDS, _TIMES_SHOWN = 5, 3
 
 
@@ -74,10 +86,19 @@ def _next_times(timing: Schedule) -> Sequence[datetime]:
 
 
 def run_schedule(
-    flow: Flow, parameters: Mapping[str, object], timing: Schedule, workspace: Workspace, port: int
+    flow: Flow,
+    model: str,
+    parameters: Mapping[str, object],
+    timing: Schedule,
+    workspace: Workspace,
+    port: int,
 ) -> None:
     """Return once stopped. The deployment is then paused, so that no runs pile up."""
-    name = str(parameters["name"])
+    job, name = flow.name.removeprefix("lgda-"), model
+    if job != "retrain":  # One model may have several such jobs.
+        subject = [job, model, *(parameters[key] for key in ("data", "out", "settings"))]
+        name = f"{re.sub(r'[^0-9A-Za-z]+', '-', model)}-{value_digest(subject)[:6]}"
+    os.environ["TZ"] = str(timing.timezone)  # For {date} and {time}, in the runs' processes.
     with _lock_schedule(workspace, name), ExitStack() as stack:
         server = None
         if url := users_prefect_url():
@@ -98,11 +119,15 @@ def run_schedule(
         if server:
             _free_slot(deployment_id)
         pages = server.url if server else without_password(url or "").removesuffix("/api")
-        say(f"Retraining {name} at '{timing.cron}'. Ctrl-C stops it.")
+        say(f"Running {job} for {model} at '{timing.cron}'. Ctrl-C stops it.")
         say(describe_timing(timing))
         say(f"Its runs are at {pages}/deployments/deployment/{deployment_id}")
+        console = _Console(deployment_id, ZoneInfo(str(timing.timezone)))
+        # What the runs print is also in Prefect's logs, and would hide their summaries.
+        log = stack.enter_context((workspace.folder("prefect") / f"{name}.log").open("w"))
         try:
-            asyncio.run(_serve(runner, server))
+            with redirect_stdout(log), redirect_stderr(log):
+                asyncio.run(_serve(runner, server, console))
         finally:
             if not server or server.is_running():
                 close_dead_runs(workspace)
@@ -124,11 +149,43 @@ def _free_slot(deployment_id: UUID) -> None:
         client.update_global_concurrency_limit(f"deployment:{deployment_id}", freed)
 
 
-async def _serve(runner: Runner, server: Server | None) -> None:
+class _Console:
+    """Prints one line for each run of the deployment that ends."""
+
+    def __init__(self, deployment_id: UUID, zone: ZoneInfo) -> None:
+        self._deployment = DeploymentFilter(id={"any_": [deployment_id]})
+        self._zone, self._stream = zone, sys.stderr
+        self._printed = {run.id for run in self._ended_runs()}
+
+    def print_ended_runs(self) -> None:
+        for run in self._ended_runs():
+            if run.id not in self._printed and (state := run.state):
+                self._printed.add(run.id)
+                line = f"{state.name}: {state.message}"
+                if state.is_completed():
+                    line = str(run.labels.get(SUMMARY_LABEL, state.name))
+                time = f"{state.timestamp.astimezone(self._zone):%Y-%m-%d %H:%M:%S}"
+                line = "".join(each if each.isprintable() else " " for each in line)
+                print(f"{time}  {line}", file=self._stream, flush=True)
+
+    def _ended_runs(self) -> list[FlowRun]:
+        """A long run has ended lately, and one that was skipped has no end but was due lately."""
+        ended = FlowRunFilter(state={"type": {"any_": list(TERMINAL_STATES)}})
+        runs = []
+        with get_client(sync_client=True) as client:
+            for sort in (FlowRunSort.END_TIME_DESC, FlowRunSort.EXPECTED_START_TIME_DESC):
+                wanted = {"deployment_filter": self._deployment, "flow_run_filter": ended}
+                runs += client.read_flow_runs(**wanted, sort=sort, limit=_LATEST_RUNS)
+        return sorted(runs, key=lambda run: run.state.timestamp)
+
+
+async def _serve(runner: Runner, server: Server | None, console: _Console) -> None:
     """Run the runner, and raise if the server dies, which the runner would never notice."""
     serving = asyncio.create_task(runner.start())
     while not serving.done():
-        await asyncio.wait([serving], timeout=1)
+        await asyncio.wait([serving], timeout=2)
         if server:
             server.require_running()
+        with suppress(httpx.HTTPError):  # The user's own server may be away.
+            await asyncio.to_thread(console.print_ended_runs)
     serving.result()

@@ -1,0 +1,1 @@
+"""What runs until Ctrl-C: the pages of `lgda ui`, and schedules."""
