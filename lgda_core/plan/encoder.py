@@ -8,8 +8,6 @@ from lgda_core.settings.schema import Choices, EncoderSettings
 from lgda_core.vectors.encoders import BY_PROBE, E5, MULTILINGUAL
 
 FEWEST_TEXTS_TO_TEACH = 1_000
-# Where every label has this many rows, the attention does better without the linear layer.
-ROWS_FOR_ATTENTION_ALONE = 20
 # The tokens that it may read in a run, of all three splits. A GPU is allowed far more.
 _BUDGET_ON_CPU, _BUDGET_ON_GPU = 1_600_000, 50_000_000
 _SHARE_OF_TIME_LIMIT = 0.7

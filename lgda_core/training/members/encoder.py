@@ -20,7 +20,7 @@ from lgda_core.models.encoder.states import TOP_LAYERS, StateCache
 from lgda_core.models.hardware import keep_freed_memory, limit_kernel_caches
 from lgda_core.models.names import network_settings
 from lgda_core.plan.costs import of_tuning
-from lgda_core.plan.encoder import FEWEST_TEXTS_TO_TEACH, ROWS_FOR_ATTENTION_ALONE, for_full_tuning
+from lgda_core.plan.encoder import FEWEST_TEXTS_TO_TEACH, for_full_tuning
 from lgda_core.progress import Progress
 from lgda_core.settings.schema import EncoderSettings
 from lgda_core.stage_reports import MemberReport
@@ -56,10 +56,8 @@ def fit_sentence_encoder(job: FitJob) -> MemberReport:
 
 def fit_pretrained(job: FitJob) -> MemberReport:
     """It need not have been trained to embed sentences, so it gets the attention alone."""
-    settings, (folder,) = (
-        for_full_tuning(job.data.settings.encoder),
-        job.data.encoders["the encoder"],
-    )
+    settings = for_full_tuning(job.data.settings.encoder)
+    (folder,) = job.data.encoders["the encoder"]
     fitting = _Fitting(job, OpenedEncoder(folder, settings, job.device, job.scratch), settings)
     fitting.train_attention()
     return fitting.save("pretrained", fitting.network.score_texts(fitting.validation))
@@ -120,10 +118,11 @@ class _Fitting:
 
     def train_attention(self) -> None:
         # After contrastive tuning, the attention learns from the tuned layers as they are.
-        settings = (
-            replace(self.settings, tuning="none") if self.settings.contrastive else self.settings
-        )
-        job = replace(self._job, progress=self._progress(half=1))
+        settings = self.settings
+        if settings.contrastive:
+            settings = replace(settings, tuning="none")
+        deadline = self._job.deadline.reserving(self._cost_of_tuning(subwords=0))
+        job = replace(self._job, progress=self._progress(half=1), deadline=deadline)
         measure_spread(self.network, self._texts)
         with self._tuning(settings.tuning):
             texts = self._texts, self.validation
@@ -133,20 +132,20 @@ class _Fitting:
         """Fit any linear layer. Give the validation rows' logits, and their closeness."""
         data, network = self._job.data, self.network
         pool = self._encoder.encode(data.unlabelled.text_list() if data.unlabelled else [])
-        names, labelled, unlabelled = (
-            torch.from_numpy(network.score_with_vectors(texts)[1])
-            for texts in (self._names, self._texts, pool)
+        (_, names), (_, labelled), (guessed, unlabelled), (logits, validation) = (
+            map(torch.from_numpy, network.score_with_vectors(texts))
+            for texts in (self._names, self._texts, pool, self.validation)
         )
-        logits, vectors = network.score_with_vectors(self.validation)
-        validation = torch.from_numpy(vectors)
-        rarest = min(replace(data, fold=None).label_counts.values())
-        is_few = self.settings.contrastive or data.unlabelled or rarest < ROWS_FOR_ATTENTION_ALONE
-        if is_few or not network.attentions:
+        # With many rows, the attention does better alone.
+        if self.settings.contrastive or not network.attentions:
             head = self._fit_head(names, labelled, unlabelled, validation)
             network.linear = nn.Linear(head.weight.shape[1], len(head.weight), device="meta")
             network.linear.load_state_dict(vars(head), assign=True)
-            by_head = head(validation).numpy()
-            logits = (logits + by_head) / 2 if network.attentions else by_head
+            logits = (logits + head(validation)) / 2 if network.attentions else head(validation)
+            guessed = head(unlabelled)
+        is_refused = _GUESSES_REFUSED in self._report.get("warnings", [])
+        if len(guessed) >= FEWEST_TEXTS_TO_TEACH and not is_refused:
+            self._job.write_guesses(_guess(data, guessed))
 
         # With no labelled row, the examples are the scored texts, and each is nearest to itself.
         own = labelled if len(labelled) else validation
@@ -154,7 +153,7 @@ class _Fitting:
         closeness = nearest_cosines(
             validation, network.examples.float(), rank=1 if len(labelled) else 2
         )
-        return logits, closeness
+        return logits.numpy(), closeness
 
     def save(
         self, name: str, logits: np.ndarray, closeness: np.ndarray | None = None
@@ -188,9 +187,6 @@ class _Fitting:
             )
             if not report["guessed_rows"]:
                 report["warnings"] = [*report.get("warnings", []), _GUESSES_REFUSED]
-                return head
-        if len(unlabelled) >= FEWEST_TEXTS_TO_TEACH:
-            self._job.write_guesses(_guess(data, head(unlabelled)))
         return head
 
     @contextmanager
@@ -215,13 +211,16 @@ class _Fitting:
         if job.first_fold:
             has_time = loss not in job.first_fold.get("cut_short", "")
         else:
-            on_gpu = job.device.type == "cuda"
-            read = self._texts.lengths.sum() + self.validation.lengths.sum()
-            has_time = of_tuning(subwords, read, on_gpu) < job.deadline.budget()
+            has_time = self._cost_of_tuning(subwords) < job.deadline.budget()
         if not has_time:
             earlier = self._report.get("cut_short")
             self._report["cut_short"] = f"{earlier} and {loss}" if earlier else loss
         return has_time
+
+    def _cost_of_tuning(self, subwords: int) -> float:
+        read = self._texts.lengths.sum() + self.validation.lengths.sum()
+        is_frozen = self._encoder.record.tuning == "none"
+        return of_tuning(subwords, 0 if is_frozen else read, self._job.device.type == "cuda")
 
     def _progress(self, half: int) -> Progress:
         """Where there is both contrastive tuning and attention, each gets half of the bar."""
