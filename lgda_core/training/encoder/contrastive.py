@@ -16,8 +16,9 @@ from lgda_core.progress import Progress
 
 _RATE, _BATCH_SIZE, _COSINE_SCALE = 1e-4, 16, 10.0
 _FEWEST_STEPS, _STEPS_A_LABEL, _MOST_EPOCHS = 40, 8, 4
-# The subwords that one fit may train on, unless the fewest steps take more.
-_MOST_SUBWORDS = {"cpu": 150_000, "cuda": 5_000_000}
+# The subwords that one fit may train on. Long texts therefore get fewer steps.
+_SUBWORDS_A_LABEL = {"cpu": 6_000, "cuda": 200_000}
+_MOST_LABELS_COUNTED = 25
 _WARM_UP = 0.1
 _LENGTH_NOISE = 0.2
 
@@ -73,8 +74,8 @@ def count_steps(texts: EncodedTexts, labels: int, share: float) -> Steps:
     """
     steps_in_epoch, subwords = len(texts) / share / _BATCH_SIZE, int(texts.lengths.sum())
     wanted = np.clip(_STEPS_A_LABEL * labels / steps_in_epoch, 1, _MOST_EPOCHS)
-    affordable = _MOST_SUBWORDS[texts.device.type] * share / subwords
-    epochs = max(min(wanted, affordable), _FEWEST_STEPS / steps_in_epoch)
+    allowed = _SUBWORDS_A_LABEL[texts.device.type] * min(labels, _MOST_LABELS_COUNTED)
+    epochs = min(max(wanted, _FEWEST_STEPS / steps_in_epoch), allowed * share / subwords)
     return Steps(math.ceil(epochs * len(texts) / _BATCH_SIZE), round(epochs * subwords))
 
 
