@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import sqlalchemy
-from sqlalchemy.exc import ArgumentError, DBAPIError, ResourceClosedError
+from sqlalchemy.exc import ArgumentError, DBAPIError, SQLAlchemyError
 
 from lgda_core.errors import InputError, TransientError
 from lgda_core.formats.limits import check_rows
@@ -47,8 +47,8 @@ def save_query(address: str, query: str, folder: Path, *, sort: bool) -> Path:
         cause = " ".join(str(error.orig).split())
         is_down = error.connection_invalidated if connection else not _REFUSED.search(cause)
         raise (TransientError if is_down or "is locked" in cause else InputError)(cause) from None
-    except ResourceClosedError:
-        raise InputError("--query must be a SELECT.") from None
+    except SQLAlchemyError as error:
+        raise InputError(f"Give a SELECT, and a driver that is not async. {error}") from None
     if not count:  # JSON Lines could not name the columns.
         write_table(file := file.with_suffix(".parquet"), pa.table(dict.fromkeys(names, ())))
     elif sort:

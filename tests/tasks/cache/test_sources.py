@@ -177,6 +177,7 @@ def test_a_query_changes_nothing(request, kind):
 
 def test_a_mistake_is_named_and_no_secret(postgres, sqlite, web, tmp_path):
     assert "no such table: revews" in refusal(sqlite, "SELECT * FROM revews")
+    assert "Give a SELECT" in refusal(sqlite, "PRAGMA cache_size = 1")
     assert "give --query" in refusal(sqlite)
     assert "--query needs a database" in refusal("sample", QUERY)
     assert "does not exist" in refusal(f"sqlite:///{tmp_path}/none.db", QUERY)
