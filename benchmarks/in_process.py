@@ -10,6 +10,7 @@ from lgda_core.pipeline import steps
 from lgda_core.pipeline.pipeline import Pipeline, Request
 from lgda_core.pipeline.runner import DirectRunner
 from lgda_core.plan.resolve import check_choices
+from lgda_core.settings.schema import Recipe
 from lgda_core.stage_reports import EvaluateReport
 from lgda_core.vectors.kept_states import KEEPING
 
@@ -21,10 +22,12 @@ class Trained:
     processor_seconds: float
 
 
-def run_stages(source: Path, choices: dict[str, object], device: str, folder: Path) -> Trained:
-    started, reading = time.process_time(), check_choices("default", choices).read
+def run_stages(
+    source: Path, choices: dict[str, object], device: str, folder: Path, recipe: Recipe = "default"
+) -> Trained:
+    started, reading = time.process_time(), check_choices(recipe, choices).read
     step = steps.read(source, reading, Path(reading.unlabelled) if reading.unlabelled else None)
     with closing(DirectRunner(folder, KEEPING.get().folder)) as runner:
-        pipeline = Pipeline(Request(choices=choices, device=device), runner, step)
+        pipeline = Pipeline(Request(recipe=recipe, choices=choices, device=device), runner, step)
         model, evaluation = pipeline.train(), pipeline.evaluate()
     return Trained(model, evaluation.report if evaluation else None, time.process_time() - started)

@@ -29,6 +29,7 @@ def predict_flow(
     new_only: bool = False,
     settings: dict[str, Any] | None = None,
     retries: int = 0,
+    probabilities: bool = False,
 ) -> PredictResult:
     """Write each row of the data with its prediction, confidence and probabilities.
 
@@ -45,10 +46,11 @@ def predict_flow(
         unfamiliar: Add the columns `familiarity` and `unfamiliar`.
         query: The SQL that gives the rows, if the data is a database's address.
         settings: How to read the data, such as {"read.id": "ticket"}.
+        probabilities: Write every label's probability, even if there are over 1,000.
     """
     given = {"read.text": text or (), "read.encoding": encoding, "read.query": query}
     reading = reading_settings(given | flatten(settings or {}))
-    routing = Routing(precision, per_label, top, unfamiliar)
+    routing = Routing(precision, per_label, top, unfamiliar, probabilities)
 
     def attempt() -> PredictResult:
         opened = open_model(model, device, workspace)

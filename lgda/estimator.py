@@ -167,8 +167,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def _choose(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
-        probabilities = self.model_.predict_proba(self._texts(X))
-        return self.model_.card.decision.choose(probabilities)[:, self._columns()]
+        answers = self.model_.answer_texts(self._texts(X))
+        return answers.given(len(self.model_.labels)).dense()[:, self._columns()]
 
     def _texts(self, X: Any) -> Any:
         """A frame's columns are chosen by name, as a file's are. All of an array's are joined."""

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 # Python, NumPy and Arrow raise MemoryError. torch, CUDA and the system say so only in words.
 _ON_GPU = re.compile(r"CUDA (error: )?out of memory|CU(BLAS|DNN)_STATUS_\w*ALLOC\w*_FAILED")
 _ON_CPU = re.compile(r"DefaultCPUAllocator: |Cannot allocate memory|std::bad_alloc")
+_MOST_CHOICES = 100
 
 
 class InputError(Exception):
@@ -50,4 +51,5 @@ def suggestion(name: str, choices: Iterable[str], *, always_nearest: bool = Fals
     close = difflib.get_close_matches(name.casefold(), by_folded_name, n=1, cutoff=cutoff)
     if close:
         return f"Did you mean {by_folded_name[close[0]]!r}?"
-    return f"The choices are {', '.join(by_folded_name.values())}."
+    first, more = list(by_folded_name.values())[:_MOST_CHOICES], len(by_folded_name) - _MOST_CHOICES
+    return f"The choices are {', '.join(first)}{f' and {more:,} more' if more > 0 else ''}."

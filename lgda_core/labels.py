@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from lgda_core.errors import InputError
+from lgda_core.label_matrix import LabelMatrix
 from lgda_core.personal_data.redaction import KINDS, redact
 from lgda_core.settings.schema import Task
 
-# Each label attends to each token, so time and memory grow with their product.
-MAX_LABELS = 5_000
+MAX_LABELS, MAX_LISTED_LABELS = 50_000, 500_000  # The first counts those that have rows.
 _HIGHEST_RATING = 10
 
 # Each row's labels: exactly one if the task is single-label.
@@ -57,17 +57,11 @@ def as_ratings(labels: Sequence[str]) -> np.ndarray | None:
 
 def one_hot(labelling: Labelling, labels: Sequence[str]) -> np.ndarray:
     """A boolean matrix (rows, labels). Labels outside the given ones are left out."""
-    column_of = {label: column for column, label in enumerate(labels)}
-    matrix = np.zeros((len(labelling), len(labels)), dtype=bool)
-    for row, row_labels in enumerate(labelling):
-        for label in row_labels:
-            if label in column_of:
-                matrix[row, column_of[label]] = True
-    return matrix
+    return LabelMatrix.of(labelling, labels).dense()
 
 
-def require_label_limit(count: int) -> None:
-    if count > MAX_LABELS:
+def require_label_limit(label_rows: Mapping[str, int]) -> None:
+    if (count := sum(map(bool, label_rows.values()))) > MAX_LABELS:
         raise InputError(too_many_labels(count))
 
 

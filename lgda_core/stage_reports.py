@@ -38,6 +38,8 @@ class ReadReport(Report, PersonalDataCounts):
     corrected: NotRequired[int]
     renamed: NotRequired[dict[str, str]]
     listed: NotRequired[dict[str, str]]  # The label list, with each label's description or "".
+    names: NotRequired[dict[str, str]]  # These two are of the listed labels that have one.
+    parents: NotRequired[dict[str, str]]
     unlabelled: NotRequired[int]
 
 
@@ -74,6 +76,9 @@ class MemberReport(Report, total=False):
     features: int
     rows: int
     c: float
+    selective: bool  # On documents: whether it leans on the few words that tell most surely.
+    ngram_kind: int  # Of the hashed n-grams that it reads, or 0 for the vocabulary's words.
+    mixing: list[float]  # With many labels: the weights of rarity, of children and of a parent.
     ordered: bool
     # From members that learn from unlabelled texts: how many guessed labels they trained on.
     guessed_rows: int
@@ -118,6 +123,14 @@ class OtherModel(TypedDict):
     texts_per_second: float
 
 
+class LevelScores(TypedDict):
+    level: int  # 1 is the top of the tree.
+    precision: float
+    recall: float
+    f1: float
+    true_labels: int
+
+
 class EvaluateReport(Report):
     measured_on: str  # `test rows` or `cross-validation`
     caveat: str  # Why the score means little, if it does.
@@ -126,6 +139,7 @@ class EvaluateReport(Report):
     texts_per_second: NotRequired[float]
     guessing: dict[str, float]
     commonest_label: str
+    levels: NotRequired[list[LevelScores]]  # With a tree of labels.
     calibration_error: dict[str, float]
     acceptance: list[AcceptanceReport]
     linear: NotRequired[dict[str, float]]

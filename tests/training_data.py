@@ -11,7 +11,7 @@ import torch
 from safetensors.numpy import save_file
 
 from lgda_core.artifacts import Dataset, Descriptions, Splits, TrainedMember, TrainedModel, Words
-from lgda_core.dataset.splits import text_digest
+from lgda_core.dataset.splits import SPLITS, text_digest
 from lgda_core.descriptions.table import write_descriptions
 from lgda_core.labels import count_labels
 from lgda_core.models.encoded_texts import EncodedTexts
@@ -59,10 +59,12 @@ def write_splits(folder, texts, placements=None):
     pq.write_table(pa.table({"fate": placements}), splits.placements)
     pq.write_table(pa.table({"digest": list(map(text_digest, texts))}), splits.text_digests)
     pq.write_table(pa.table({"key": list(map(text_digest, texts))}), splits.keys)
-    for name in set(placements):
+    for name in SPLITS:
         own = [text.split() for text, place in zip(texts, placements, strict=True) if place == name]
-        pq.write_table(pa.table({"tokens": own}), splits.tokens(name))
-    return splits
+        pq.write_table(
+            pa.table({"tokens": pa.array(own, pa.list_(pa.string()))}), splits.tokens(name)
+        )
+    return replace(splits, report={"rows": {name: placements.count(name) for name in SPLITS}})
 
 
 def make_training_data(folder, model, changes=None, rows=None):

@@ -27,6 +27,7 @@ from lgda.commands.output import (
 )
 from lgda.commands.summary import alarm_lines, drift_table, score_table
 from lgda_core.evaluation.results import EvaluateResult
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.monitoring.results import MonitorResult
 
 _MOST_LINES = 8
@@ -98,13 +99,14 @@ def _summarise_evaluation(facts: EvaluateResult) -> Iterator[str]:
     yield from score_table(facts, f"On {facts['rows']:,} rows")
     scored = sorted((each for each in facts["labels"] if each["rows"]), key=lambda it: it["f1"])
     yield from ("", f"{'The weakest labels':<42}{'rows':>8}{'F1':>8}")
+    scheme = LabelScheme({it["label"]: it["name"] for it in facts["labels"] if "name" in it})
     for each in scored[:_MOST_LINES]:
-        yield f"  {each['label']:<40.40}{each['rows']:>8,}{each['f1']:>8.1%}"
+        yield f"  {scheme.title(each['label'], 40):<40}{each['rows']:>8,}{each['f1']:>8.1%}"
     if facts["confusions"]:
         yield from ("", "The commonest confusions")
     for pair in facts["confusions"]:
         true, given = pair["label"] or "no tag", pair["prediction"] or "no tag"
-        yield f"  {pair['rows']:,} of {true} taken for {given}"
+        yield f"  {pair['rows']:,} of {scheme.title(true)} taken for {scheme.title(given)}"
         yield f"      {pair['examples'][0]:.90}"
     if slices := facts.get("slices"):
         metric = "micro_f1" if "micro_f1" in facts["metrics"] else "macro_f1"

@@ -7,6 +7,7 @@ import click
 
 from lgda.commands.options import reading_options
 from lgda.commands.output import Output, command, warn
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.stage_reports import ReadReport
 
@@ -36,7 +37,8 @@ def _lines(report: ReadReport) -> Iterator[str]:
     yield ""
     labels = sorted(report["labels"].items(), key=lambda entry: -entry[1])
     for label, count in labels[:_MOST_LABELS_SHOWN]:
-        shown = label if label.isprintable() else repr(label)
+        title = LabelScheme(report.get("names", {})).title(label)
+        shown = title if title.isprintable() else repr(title)
         yield f"{count:>10,}  {count / report['rows']['usable']:>6.1%}  {shown}"
     if rest := labels[_MOST_LABELS_SHOWN:]:
         yield f"{'':>20}and {len(rest):,} more; --json lists them all"

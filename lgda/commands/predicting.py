@@ -44,7 +44,10 @@ _WHITE = 255
     help="Add the column `accepted`, for rows that reach this target precision, as in 0.95.",
 )
 @click.option("--per-label", is_flag=True, help="Hold --precision for each predicted label.")
-@click.option("--top", type=int, metavar="K", help="Add `top`, the K likeliest labels in order.")
+@click.option(
+    "--top", type=int, metavar="K", help="Add `top` and `top_probabilities`: the K likeliest."
+)
+@click.option("--probabilities", is_flag=True, help="Write `p_LABEL` for over 1,000 labels too.")
 @click.option("--unfamiliar", is_flag=True, help="Add `familiarity`, and `unfamiliar` below 0.5.")
 @click.option("--explain", is_flag=True, help="Add the words for and against each prediction.")
 @new_only_options
@@ -60,7 +63,8 @@ def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Ou
     from lgda.tasks.registry.scoring import Scoring, describe_scoring
     from lgda_core.prediction.routing import Routing
 
-    routing = Routing(*map(flags.pop, ("precision", "per_label", "top", "unfamiliar")))
+    asked = ("precision", "per_label", "top", "unfamiliar", "probabilities")
+    routing = Routing(*map(flags.pop, asked))
     reading, workspace = ReadSettings(**flags["reading"]), flags["workspace"]
     opened = open_model(model, flags["device"], workspace)
     scoring = Scoring(opened, data, out, reading, routing, flags["explain"])
@@ -120,12 +124,13 @@ explain.context_settings = {"ignore_unknown_options": True, "help_option_names":
 
 
 def _describe(explanation: shading.Explanation) -> Iterator[str]:
-    prediction = explanation["prediction"]
+    prediction = explanation.get("prediction_name", explanation["prediction"])
     named = prediction if isinstance(prediction, str) else ", ".join(prediction) or "no tag"
     yield printable(f"Prediction: {named}, with a confidence of {explanation['confidence']:.0%}")
     for each in explanation["labels"]:
-        yield "\n" + printable(f"Label {each['label']}, at {each['probability']:.0%}")
-        cut = shading.segments(explanation.text, each["words"])
+        name = f" ({each['name']})" if "name" in each else ""
+        yield "\n" + printable(f"Label {each['label']}{name}, at {each['probability']:.0%}")
+        cut = shading.segments(*shading.excerpt(explanation.text, each["words"]))
         yield "  " + "".join(_shade(printable(piece), strength) for piece, strength in cut)
         for heading, sign in (("For", 1), ("Against", -1)):
             if words := shading.strongest(each["words"], sign):

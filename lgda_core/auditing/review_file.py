@@ -156,7 +156,8 @@ class ReviewFile:
     def _rank_unlabelled(self, texts: Sequence[str], positions: np.ndarray) -> list[_Note]:
         """Put the texts most worth labelling first, and blank or repeated ones last."""
         own, model = [texts[position] for position in positions], self._model
-        probabilities = model.predict_proba(own)
+        answers = model.answer_texts(own)
+        probabilities = answers.probabilities
         uncertainty = measure_uncertainty(probabilities, model.task)
         seen = {text_digest(self._input.texts[row]) for row in self.usable} if own else set()
         fresh: list[int] = []
@@ -172,9 +173,7 @@ class ReviewFile:
             at: f"Number {number:,} to label next, {uncertainty[at]:.0%} uncertain."
             for number, at in enumerate(fresh, start=1)
         } | dict.fromkeys(copies, "It is blank, or repeats another row.")
-        suggested = [
-            [each] if isinstance(each, str) else each for each in model.decide(probabilities)
-        ]
+        suggested = answers.given(len(model.labels)).labelling(model.labels)
         return [
             _Note(int(positions[at]), f"No label. {reason}", suggested[at])
             for at, reason in reasons.items()
@@ -227,6 +226,13 @@ class ReviewFile:
             table = table.set_column(table.column_names.index(name), name, [cells])
         return table
 
+    def _with_names(self, note: _Note) -> str:
+        """The suggestion's column holds codes, so that they can be pasted over a label."""
+        scheme = self._model.card.scheme
+        if not (scheme.names and note.suggested):
+            return note.reason
+        return f"{note.reason} Suggested: {'; '.join(map(scheme.title, note.suggested))}."
+
     def _save(self, out: Path, table: pa.Table, notes: list[_Note]) -> None:
         positions = np.array([note.position for note in notes], dtype=int)
         doubts = [None if note.doubt is None else round(note.doubt, 4) for note in notes]
@@ -234,7 +240,7 @@ class ReviewFile:
         added = {
             audit_columns.SUGGESTION: pa.array(suggested, pa.string()),
             audit_columns.DOUBT: pa.array(doubts, pa.float64()),
-            audit_columns.REASON: pa.array([note.reason for note in notes], pa.string()),
+            audit_columns.REASON: pa.array(map(self._with_names, notes), pa.string()),
             audit_columns.ROW: pa.array(positions + 1),
         }
         table = table.take(positions)

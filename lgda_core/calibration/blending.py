@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lgda_core.label_matrix import Columns
 from lgda_core.models.networks.base import loss_of
 from lgda_core.prediction.blend import Blend
 from lgda_core.settings.schema import Task
@@ -24,10 +25,13 @@ def fit_blend(
     truth: np.ndarray,
     task: Task,
     usual_weights: Mapping[str, float] | None = None,
+    columns: Columns = None,
+    labels: int = 0,
 ) -> Blend:
     """Each label gets an offset. Tags share one more, as most have too few rows for their own.
 
     With `usual_weights`, few rows leave the members near those proportions and the offsets near 0.
+    With `columns`, the logits and the truth are those of a shortlist among so many `labels`.
     """
     usual = torch.tensor([usual_weights[name] if usual_weights else 1.0 for name in logits])
     freedom = min(1.0, len(truth) / _ROWS_FOR_FREEDOM) ** 0.5 if usual_weights else 1.0
@@ -37,7 +41,12 @@ def fit_blend(
     ).float()
     targets = torch.from_numpy(truth[rows]).float()
     log_weights = torch.zeros(len(logits), requires_grad=True)
-    own = torch.zeros(truth.shape[1], requires_grad=True)
+    is_scored = np.ones(truth.shape[1], dtype=bool)
+    places: slice | Tensor = slice(None)
+    if columns is not None:
+        is_scored = np.bincount(columns[rows].ravel(), minlength=labels) > 0
+        places = torch.from_numpy((is_scored.cumsum() - 1)[columns[rows]])
+    own = torch.zeros(int(is_scored.sum()), requires_grad=True)
     shared = torch.zeros((), requires_grad=True)
     optimizer = torch.optim.LBFGS(
         [log_weights, own, shared], max_iter=100, line_search_fn="strong_wolfe"
@@ -53,13 +62,16 @@ def fit_blend(
         departures = log_weights + (log_weights - log_weights.mean()) * (1 / freedom - 1)
         prior = (departures / _WEIGHT_SPREAD).square().sum() + shared.square()
         prior = prior + (own / offset_spread).square().sum()
-        total = loss_of(stacked @ weights() + own + shared, targets, task) + prior / 2
+        total = loss_of(stacked @ weights() + own[places] + shared, targets, task) + prior / 2
         total.backward()
         return total
 
     with torch.enable_grad():
         optimizer.step(cost)
-    return Blend(dict(zip(logits, weights().tolist(), strict=True)), (own + shared).tolist())
+    offsets = np.full(len(is_scored), shared.item())
+    offsets[is_scored] = (own + shared).tolist()
+    by_member = dict(zip(logits, weights().tolist(), strict=True))
+    return Blend(by_member, offsets.tolist(), shortlists=columns is not None)
 
 
 def calibrate_scores(scores: np.ndarray, is_true: np.ndarray) -> tuple[float, float]:

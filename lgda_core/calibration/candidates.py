@@ -8,6 +8,7 @@ import numpy as np
 from lgda_core.calibration.blending import calibrate_scores, fit_blend, log_loss
 from lgda_core.calibration.decision_rules import derive_rule, tune_offsets, tune_thresholds
 from lgda_core.calibration.holdout import Holdout
+from lgda_core.label_matrix import Columns
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision, Thresholds, plain_decision
@@ -27,8 +28,8 @@ class Candidate:
     def members(self) -> list[str]:
         return list(self.blend.weights)
 
-    def answer(self, logits: Mapping[str, np.ndarray], task: Task) -> Answers:
-        return Answers.of(self.decision, self.blend.probabilities(logits, task))
+    def answer(self, logits: Mapping[str, np.ndarray], task: Task, columns: Columns) -> Answers:
+        return Answers.of(self.decision, self.blend.probabilities(logits, task, columns), columns)
 
 
 def fit_calibrated(
@@ -39,35 +40,43 @@ def fit_calibrated(
     usual_weights: Mapping[str, float] | None = None,
 ) -> Candidate:
     """Calibrate the blend, and then fit a decision rule for the objective."""
-    blend = fit_blend(logits, holdout.truth, holdout.task, usual_weights)
-    probabilities = blend.probabilities(logits, holdout.task)
-    decision = plain_decision(holdout.task, len(blend.offsets))
+    columns, labels = holdout.columns, len(holdout.labels)
+    blend = fit_blend(logits, holdout.truth, holdout.task, usual_weights, columns, labels)
+    probabilities = blend.probabilities(logits, holdout.task, columns)
+    decision = plain_decision(holdout.task, labels)
     if tuned and holdout.task == "single":
         decision = derive_rule(probabilities, holdout)
     elif tuned:
-        decision = tune_thresholds(probabilities, holdout.truth, holdout.objective)
+        decision = tune_thresholds(probabilities, holdout)
     if holdout.task == "multi":
-        decision = _calibrate_sets(decision, probabilities, holdout)
-    loss = log_loss(blend.logits(logits), holdout.truth, holdout.task)
+        decision = _calibrate_sets(_in_tree(decision, holdout), probabilities, holdout)
+    loss = log_loss(blend.logits(logits, columns), holdout.truth, holdout.task)
     return Candidate(blend, decision, probabilities, loss, holdout.score(decision, probabilities))
 
 
 def fit_as_trained(logits: Mapping[str, np.ndarray], holdout: Holdout, *, tuned: bool) -> Candidate:
     """Leave one network uncalibrated. Tuning fits logit offsets, or thresholds for tags."""
     ((member, own),) = logits.items()
-    blend = Blend({member: 1.0}, [0.0] * own.shape[1])
+    columns, labels = holdout.columns, len(holdout.labels)
+    blend = Blend({member: 1.0}, [0.0] * labels, shortlists=columns is not None)
     if tuned and holdout.task == "single":
         blend = replace(blend, offsets=tune_offsets(own, holdout))
-    probabilities = blend.probabilities(logits, holdout.task)
-    decision = plain_decision(holdout.task, own.shape[1])
+    probabilities = blend.probabilities(logits, holdout.task, columns)
+    decision = plain_decision(holdout.task, labels)
     if tuned and holdout.task == "multi":
-        decision = tune_thresholds(probabilities, holdout.truth, holdout.objective)
+        decision = tune_thresholds(probabilities, holdout)
+    decision = _in_tree(decision, holdout) if tuned else decision
     loss = log_loss(own, holdout.truth, holdout.task)
     return Candidate(blend, decision, probabilities, loss, holdout.score(decision, probabilities))
+
+
+def _in_tree(decision: Decision, holdout: Holdout) -> Decision:
+    is_for_tags = isinstance(decision, Thresholds)
+    return replace(decision, parents=holdout.parents) if is_for_tags else decision
 
 
 def _calibrate_sets(decision: Decision, probabilities: np.ndarray, holdout: Holdout) -> Decision:
     assert isinstance(decision, Thresholds)
     is_right = holdout.is_right(decision, probabilities)
-    line = calibrate_scores(decision.set_logits(probabilities), is_right)
+    line = calibrate_scores(decision.set_logits(probabilities, holdout.columns), is_right)
     return replace(decision, set_calibration=list(line))

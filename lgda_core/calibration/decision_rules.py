@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lgda_core.calibration.holdout import Holdout
+from lgda_core.label_matrix import Columns, LabelMatrix, pick, sum_by_label
 from lgda_core.prediction.blend import to_probabilities
 from lgda_core.prediction.decision import (
     Decision,
@@ -29,10 +30,12 @@ _ROWS_FOR_RULE = (50, 200)
 
 def tune_offsets(logits: np.ndarray, holdout: Holdout) -> list[float]:
     """For uncalibrated logits: subtract t * ln(label share), with the t best for the objective."""
-    likeliest = plain_decision("single", logits.shape[1])
+    likeliest = plain_decision("single", len(holdout.labels))
     candidates = [-strength * np.log(holdout.label_shares) for strength in _PRIOR_STRENGTHS]
     scores = [
-        holdout.score(likeliest, to_probabilities(logits + offsets, "single"))
+        holdout.score(
+            likeliest, to_probabilities(logits + pick(offsets, holdout.columns), "single")
+        )
         for offsets in candidates
     ]
     return candidates[int(np.argmax(_smooth(np.array(scores))))].tolist()
@@ -47,11 +50,12 @@ def derive_rule(probabilities: np.ndarray, holdout: Holdout) -> Decision:
         return NearestRating((-abs(holdout.ratings[:, None] - holdout.ratings)).tolist())
     if holdout.ratings is not None and holdout.objective == "quadratic_kappa":
         return _rule_for_kappa(probabilities, holdout.ratings)
-    labels = probabilities.shape[1]
+    columns, labels = holdout.columns, len(holdout.labels)
     if holdout.objective == "macro_f1":
-        return _shrink(_rule_for_macro_f1(probabilities), probabilities, holdout)
+        return _shrink(_rule_for_macro_f1(probabilities, columns, labels), probabilities, holdout)
     if holdout.objective == "balanced_accuracy":
-        gains = 1 / probabilities.mean(axis=0)
+        expected_rows = sum_by_label(probabilities, columns, labels)
+        gains = len(probabilities) / np.where(expected_rows > 0, expected_rows, 1)
         return _shrink(WeightedLabel(gains.tolist(), [0.0] * labels), probabilities, holdout)
     return plain_decision("single", labels)
 
@@ -66,18 +70,18 @@ def _shrink(rule: WeightedLabel, probabilities: np.ndarray, holdout: Holdout) ->
     return WeightedLabel(gains.tolist(), (gains * least_probabilities).tolist())
 
 
-def _rule_for_macro_f1(probabilities: np.ndarray) -> WeightedLabel:
+def _rule_for_macro_f1(probabilities: np.ndarray, columns: Columns, labels: int) -> WeightedLabel:
     """F1 is 2 hits / (support + predicted). Its derivatives give each label's gain and cost."""
-    support = probabilities.sum(axis=0)
+    support = sum_by_label(probabilities, columns, labels)
     predicted, hits = support, support / 2
     for _ in range(_ROUNDS):
         # Add-one smoothing, or the gain of a label that is never likely would be unbounded.
         size = support + predicted + 1
         rule = WeightedLabel((2 / size).tolist(), (2 * hits / size**2).tolist())
-        chosen = rule.choose(probabilities)
+        chosen = rule.choose(probabilities, columns)
         # Damped updates, as full ones oscillate between too many predictions and too few.
-        predicted = (predicted + chosen.sum(axis=0)) / 2
-        hits = (hits + (probabilities * chosen).sum(axis=0)) / 2
+        predicted = (predicted + sum_by_label(chosen, columns, labels)) / 2
+        hits = (hits + sum_by_label(probabilities * chosen, columns, labels)) / 2
     return rule
 
 
@@ -93,15 +97,17 @@ def _rule_for_kappa(probabilities: np.ndarray, ratings: np.ndarray) -> NearestRa
     return rule
 
 
-def tune_thresholds(probabilities: np.ndarray, truth: np.ndarray, objective: str) -> Thresholds:
+def tune_thresholds(probabilities: np.ndarray, holdout: Holdout) -> Thresholds:
     """Give each label the threshold best for its F1, shrunk towards one that all share."""
-    rule = Thresholds(thresholds=[], at_least_one=bool(truth.any(axis=1).all()))
+    truth, objective = holdout.true_labels, holdout.objective
+    rule = Thresholds(thresholds=[], at_least_one=bool(truth.row_sizes.all()))
     hits, predicted = [], []  # Each becomes (thresholds, labels).
     for threshold in _THRESHOLDS:
-        chosen = replace(rule, thresholds=[threshold]).choose(probabilities)
-        hits.append((chosen & truth).sum(axis=0))
-        predicted.append(chosen.sum(axis=0))
-    support = truth.sum(axis=0)
+        is_chosen = replace(rule, thresholds=[threshold]).choose(probabilities)
+        chosen = LabelMatrix.where(is_chosen, holdout.columns, truth.shape[1])
+        hits.append((chosen & truth).label_sizes)
+        predicted.append(chosen.label_sizes)
+    support = truth.label_sizes
 
     micro_f1 = 2 * np.sum(hits, axis=1) / np.maximum(np.sum(predicted, axis=1) + support.sum(), 1)
     label_f1 = 2 * np.array(hits) / np.maximum(np.array(predicted) + support, 1)
@@ -109,7 +115,8 @@ def tune_thresholds(probabilities: np.ndarray, truth: np.ndarray, objective: str
     shared += (0.5 - shared) * _TAGS_FOR_HALF_TRUST / (int(support.sum()) + _TAGS_FOR_HALF_TRUST)
     if objective == "micro_f1":
         return replace(rule, thresholds=[shared] * len(support))
-    own = np.array([_best_threshold(scores, preferred=shared) for scores in label_f1.T])
+    own = np.full(len(support), shared)
+    own[support > 0] = [_best_threshold(scores, shared) for scores in label_f1.T[support > 0]]
     trust = support / (support + _ROWS_FOR_HALF_TRUST)
     return replace(rule, thresholds=(trust * own + (1 - trust) * shared).tolist())
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from lgda_core.labels import Labelling, as_ratings, count_labels, label_shares, one_hot
+from lgda_core.label_matrix import Columns, LabelMatrix
+from lgda_core.labels import Labelling, as_ratings, count_labels, label_shares
 from lgda_core.metrics import Outcomes
 from lgda_core.prediction.decision import Decision
 from lgda_core.settings.objectives import sign_of
@@ -21,14 +23,17 @@ class Holdout:
     task: Task
     objective: str
     labels: list[str]  # The model's.
-    # (usable rows, labels)
-    truth: np.ndarray
+    true_labels: LabelMatrix  # Of the usable rows.
     # With one label a text, a row whose label the model lacks can help no fit.
     usable: np.ndarray
     # Rows with a label that the model lacks, which no prediction gets right.
     has_unseen_label: np.ndarray
     label_shares: np.ndarray
     ratings: np.ndarray | None
+    # Each usable row's shortlist, if logits and probabilities cover only that.
+    columns: Columns = None
+    # For a rule that gives each tag its ancestors: the number of each label's parent.
+    parents: list[int] | None = None
 
     @classmethod
     def of(
@@ -41,26 +46,40 @@ class Holdout:
     ) -> Self:
         """`labels` are those that the model has even if no training row does."""
         counts = count_labels(train, labels)
-        truth = one_hot(validation, list(counts))
-        has_unseen_label = truth.sum(axis=1) < np.array([len(row) for row in validation])
+        truth = LabelMatrix.of(validation, list(counts))
+        has_unseen_label = truth.row_sizes < np.array([len(row) for row in validation])
         usable = ~has_unseen_label if task == "single" else np.ones(len(truth), dtype=bool)
         shares = np.array(label_shares(counts, len(train)))
         ratings = as_ratings(list(counts)) if task == "single" else None
-        return cls(
-            task, objective, list(counts), truth[usable], usable, has_unseen_label, shares, ratings
-        )
+        truth = truth.take(np.flatnonzero(usable))
+        return cls(task, objective, list(counts), truth, usable, has_unseen_label, shares, ratings)
+
+    @cached_property
+    def truth(self) -> np.ndarray:
+        """Each logit's target. A softmax needs one, so a shortlist's last stands for the rest."""
+        truth = self.true_labels.dense(self.columns)
+        if self.task == "single":
+            truth[:, -1] |= ~truth.any(axis=1)
+        return truth
+
+    def shortlisted(self, columns: Columns) -> Self:
+        """`columns` is for all the rows, usable or not."""
+        return replace(self, columns=None if columns is None else columns[self.usable])
 
     def take(self, is_kept: np.ndarray) -> Self:
+        rows = np.flatnonzero(is_kept[self.usable])
         return replace(
             self,
-            truth=self.truth[is_kept[self.usable]],
+            true_labels=self.true_labels.take(rows),
+            columns=None if self.columns is None else self.columns[rows],
             usable=self.usable[is_kept],
             has_unseen_label=self.has_unseen_label[is_kept],
         )
 
     def outcomes(self, decision: Decision, probabilities: np.ndarray) -> Outcomes:
-        chosen = decision.choose(probabilities)
-        return Outcomes(self.task, self.truth, chosen, probabilities, self.ratings)
+        truth, columns = self.true_labels, self.columns
+        chosen = LabelMatrix.where(decision.choose(probabilities, columns), columns, truth.shape[1])
+        return Outcomes(self.task, truth, chosen, probabilities, self.ratings, columns=columns)
 
     def score(self, decision: Decision, probabilities: np.ndarray) -> float:
         """The objective on the usable rows, signed so that higher is better."""
@@ -86,7 +105,7 @@ class Holdout:
 
     def is_right(self, decision: Decision, probabilities: np.ndarray) -> np.ndarray:
         """Given all the rows' probabilities, tell which get exactly their labels."""
-        right = np.zeros(len(probabilities), dtype=bool)
-        chosen = decision.choose(probabilities[self.usable])
-        right[self.usable] = (chosen == self.truth).all(axis=1)
+        right = np.zeros(len(self.usable), dtype=bool)
+        chosen = self.outcomes(decision, probabilities[self.usable]).chosen
+        right[self.usable] = chosen.equal_rows(self.true_labels)
         return right & ~self.has_unseen_label

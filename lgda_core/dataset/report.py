@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lgda_core.dataset.labels.cells import NOT_ANNOTATED
-from lgda_core.dataset.labels.label_list import read_label_list, spell_as_listed
+from lgda_core.dataset.labels.label_list import Entry, read_label_list, spell_as_listed
 from lgda_core.dataset.labels.label_map import read_label_map, rename_labels
 from lgda_core.dataset.labels.parsing import read_labels
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan
@@ -33,7 +34,7 @@ class UsableRows:
     rows: np.ndarray  # Indexes into the scan's rows.
     dates: np.ndarray | None
     renamed: dict[str, str]  # The labels that the label map changed, with their new names.
-    listed: dict[str, str]  # The label list.
+    listed: Mapping[str, Entry]  # The label list.
 
     def label_counts(self) -> dict[str, int]:
         counts: Counter[str] = Counter(dict.fromkeys(self.listed, 0))
@@ -55,7 +56,8 @@ def select_usable_rows(scan: Scan) -> UsableRows:
         )
     cell_indexes = np.asarray(scan.cell_indexes)
     counts = dict(zip(scan.label_cells, np.bincount(cell_indexes).tolist(), strict=True))
-    settings, listed = scan.settings, read_label_list(scan.settings.label_list)
+    settings = scan.settings
+    listed = read_label_list(settings.label_list, settings.label_language)
     as_listed = set(map(canonical_label, ["", *listed]))
     are_names = (isinstance(cell, str) and canonical_label(cell) in as_listed for cell in counts)
     if settings.task == "auto" and listed and all(are_names):
@@ -63,7 +65,7 @@ def select_usable_rows(scan: Scan) -> UsableRows:
     parsed = read_labels(counts, scan.columns, settings, scan.warnings)
     found = {label for labels in parsed.labels.values() for label in labels}
     names = rename_labels(found, read_label_map(scan.settings.label_map))
-    spelled = spell_as_listed(names.values(), listed)
+    spelled = spell_as_listed(names.values(), listed, scan.warnings)
     by_cell = {
         cell: tuple(sorted({spelled[names[label]] for label in labels}))
         for cell, labels in parsed.labels.items()
@@ -163,7 +165,12 @@ def build_report(scan: Scan, usable: UsableRows) -> ReadReport:
     if usable.renamed:
         report["renamed"] = usable.renamed
     if usable.listed:
-        report["listed"] = usable.listed
+        entries = usable.listed.items()
+        report["listed"] = {label: entry.description for label, entry in entries}
+        if names := {label: entry.name for label, entry in entries if entry.name}:
+            report["names"] = names
+        if parents := {label: entry.parent for label, entry in entries if entry.parent}:
+            report["parents"] = parents
     report["warnings"] = scan.warnings + _warnings(report)
     return report
 
@@ -200,8 +207,8 @@ def _warnings(report: ReadReport) -> list[str]:
         for reason, skipped in report["skipped"].items()
     ]
     labels, rare = report["labels"], report["rare_labels"]
-    if len(labels) > MAX_LABELS:
-        warnings.append(f"No model can be trained. {too_many_labels(len(labels))}")
+    if (used := sum(map(bool, labels.values()))) > MAX_LABELS:
+        warnings.append(f"No model can be trained. {too_many_labels(used)}")
     if "listed" in report:
         return warnings  # A listed label is intended, even if it has few rows.
     if len(labels) > max(20, report["rows"]["usable"] / 2) and report["task"] == "single":

@@ -205,7 +205,8 @@ def _names_give_labels(files: Sequence[SourceFile], settings: ReadSettings) -> b
     """A file's name is the label of its lines, unless the label list has none of the names."""
     if not are_named_for_labels(files, settings):
         return False
-    listed = set(map(canonical_label, read_label_list(settings.label_list)))
+    entries = read_label_list(settings.label_list, settings.label_language)
+    listed = set(map(canonical_label, entries))
     return not listed or any(canonical_label(file.stem) in listed for file in files)
 
 

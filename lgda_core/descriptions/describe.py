@@ -43,7 +43,7 @@ def describe_labels(
             descriptions[label] = [(word, None) for word in given]
             unknown += [word for word in given if not vocabulary.known_ids([word])]
         else:
-            name = name_words(label, tokenizer, vocabulary)
+            name = name_words(data.report.get("names", {}).get(label, label), tokenizer, vocabulary)
             descriptions[label] = _combine(name, mined_words, settings)
     write_descriptions(descriptions, out.table)
 

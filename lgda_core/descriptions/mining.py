@@ -4,14 +4,16 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
 from lgda_core.descriptions.segmenting import as_words
-from lgda_core.labels import Labelling, one_hot
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.labels import Labelling
 from lgda_core.text.characters import lacks_spaces
 from lgda_core.text.vocabulary import FIRST_WORD, Vocabulary, commonest_words
 
@@ -26,6 +28,10 @@ class WordCounts:
     texts_with_word: np.ndarray  # (words,)
     labels_with_word: np.ndarray  # (words,)
     texts: int
+
+    @cached_property
+    def corpus_size(self) -> float:
+        return self.overall.sum()
 
 
 def mine_words(
@@ -68,15 +74,17 @@ def count_by_label(
     words = len(vocabulary.words)
     by_label = sparse.csr_array((len(labels), words))
     overall, texts_with_word = np.zeros(words), np.zeros(words)
-    done = 0
+    done, truth = 0, LabelMatrix.of(labelling, labels)
+    has_label = sparse.csr_array(
+        (np.ones(len(truth.rows)), (truth.rows, truth.columns)), truth.shape
+    )
     for batch in batches:
         ids, lengths = vocabulary.encode_column(batch)
         entries = np.ones(len(ids)), ids, np.r_[0, lengths.cumsum()]
         # By column the entries come out in order, so adding up a word's repeats needs no sort.
         in_text = sparse.csr_array(entries, (len(batch), len(vocabulary))).tocsc()[:, FIRST_WORD:]
         in_text.sum_duplicates()
-        has_label = sparse.csr_array(one_hot(labelling[done : done + len(batch)], labels))
-        by_label += (in_text.T @ has_label).T
+        by_label += (in_text.T @ has_label[done : done + len(batch)]).T
         overall += in_text.sum(axis=0)
         texts_with_word += in_text.count_nonzero(axis=0)
         done += len(batch)
@@ -94,7 +102,7 @@ def score_ilf(counts: WordCounts, words: np.ndarray, in_label: np.ndarray) -> np
 
 def score_log_odds(counts: WordCounts, words: np.ndarray, in_label: np.ndarray) -> np.ndarray:
     """The z-score of Monroe, Colaresi and Quinn (2008), with the whole corpus as the prior."""
-    prior, corpus_size = counts.overall[words], counts.overall.sum()
+    prior, corpus_size = counts.overall[words], counts.corpus_size
     inside, outside = in_label + prior, prior - in_label + prior
     inside_size = in_label.sum() + corpus_size
     outside_size = corpus_size - in_label.sum() + corpus_size
@@ -119,9 +127,9 @@ def best_words(
     readable = method == "log-odds"
     is_word = np.array([not _is_punctuation(word) for word in vocabulary.words], dtype=bool)
     descriptions = []
-    for label in range(counts.by_label.shape[0]):
-        row = counts.by_label[[label]]
-        words, scores = row.indices, METHODS[method](counts, row.indices, row.data)
+    for start, end in pairwise(counts.by_label.indptr):
+        words = counts.by_label.indices[start:end]
+        scores = METHODS[method](counts, words, counts.by_label.data[start:end])
         if readable:
             kept = is_word[words] & (scores > 0)
             words, scores = words[kept], scores[kept]

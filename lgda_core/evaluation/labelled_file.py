@@ -42,7 +42,7 @@ class LabelledFile:
                 f"No text of {source} has a label in {listing(scan.columns.label)}. "
                 "Choose the label column with --label."
             )
-        require_label_limit(len(usable.label_counts()))
+        require_label_limit(usable.label_counts())
         self._inputs, self._columns, self._rows = scan.inputs, scan.columns, usable.rows
         # The place of each usable row among all the rows of the file, from 0.
         self.positions = np.asarray(scan.positions)[usable.rows]

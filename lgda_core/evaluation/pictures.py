@@ -10,17 +10,21 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from lgda_core.evaluation.fonts import find_fonts
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.label_scheme import LabelScheme
 
 _MOST_LABELS = 30
 _LONGEST_NAME = 28
 
 
-def draw_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> None:
-    """counts is (true label, predicted label)."""
-    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_LABELS])
-    shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(shown, shown)]
-    has_rows, counts = counts.sum(axis=1)[shown] > 0, counts[np.ix_(shown, shown)]
-    names, note = _drawable_names(labels, shown)
+def draw_confusion(
+    truth: LabelMatrix, chosen: LabelMatrix, labels: Sequence[str], scheme: LabelScheme, path: Path
+) -> None:
+    shown = np.sort(np.argsort(-truth.label_sizes, kind="stable")[:_MOST_LABELS])
+    true, given = (each.dense(shown[None]).astype(float) for each in (truth, chosen))
+    counts, rows = true.T @ given, truth.label_sizes[shown]
+    shares, has_rows = counts / np.maximum(rows, 1)[:, None], rows > 0
+    names, note = _drawable_names(labels, shown, scheme)
     with rc_context(user_text_style(names)):
         side = 4 + 0.3 * len(shown)
         figure = Figure(figsize=(side + 1, side), layout="constrained")
@@ -40,9 +44,11 @@ def draw_confusion(counts: np.ndarray, labels: Sequence[str], path: Path) -> Non
         save_figure(figure, path)
 
 
-def draw_label_scores(scores: Mapping[str, np.ndarray], labels: Sequence[str], path: Path) -> None:
+def draw_label_scores(
+    scores: Mapping[str, np.ndarray], labels: Sequence[str], scheme: LabelScheme, path: Path
+) -> None:
     shown = np.argsort(-scores["rows"], kind="stable")[:_MOST_LABELS]
-    names, note = _drawable_names(labels, shown)
+    names, note = _drawable_names(labels, shown, scheme)
     with rc_context(user_text_style(names)):
         figure = Figure(figsize=(7, 2 + 0.25 * len(shown)), layout="constrained")
         axes = figure.add_subplot(xlim=(0, 1.02), ylabel="Label (held-out rows)")
@@ -64,9 +70,11 @@ def user_text_style(texts: Sequence[str] = ()) -> dict[Any, Any]:
     return {"font.family": fonts, "text.parse_math": False}
 
 
-def _drawable_names(labels: Sequence[str], shown: np.ndarray) -> tuple[list[str], str]:
+def _drawable_names(
+    labels: Sequence[str], shown: np.ndarray, scheme: LabelScheme
+) -> tuple[list[str], str]:
     """Give the names to draw, and a note for the title. One with no font becomes a number."""
-    names = [_shorten(labels[index]) for index in shown]
+    names = scheme.titles([labels[index] for index in shown], _LONGEST_NAME)
     _, missing = find_fonts("".join(names))
     drawable = [
         name if missing.isdisjoint(name) else f"#{index + 1}"
@@ -78,10 +86,6 @@ def _drawable_names(labels: Sequence[str], shown: np.ndarray) -> tuple[list[str]
 
 def _title(subject: str, shown: int, total: int) -> str:
     return subject if shown == total else f"{subject}: the {shown} commonest of {total} labels"
-
-
-def _shorten(label: str) -> str:
-    return label if len(label) <= _LONGEST_NAME else label[: _LONGEST_NAME - 1] + "…"
 
 
 def save_figure(figure: Figure, path: Path) -> None:

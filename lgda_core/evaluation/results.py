@@ -2,11 +2,12 @@
 
 from typing import NotRequired, TypedDict
 
-from lgda_core.stage_reports import AcceptanceReport, PersonalDataCounts, ScoresOfRows
+from lgda_core.stage_reports import AcceptanceReport, LevelScores, PersonalDataCounts, ScoresOfRows
 
 
 class LabelScores(TypedDict):
     label: str
+    name: NotRequired[str]
     precision: float
     recall: float
     f1: float
@@ -43,6 +44,7 @@ class EvaluateResult(ScoresOfRows, PersonalDataCounts):
     acceptance: list[AcceptanceReport]
     seen_in_training: int | None
     labels: list[LabelScores]
+    levels: NotRequired[list[LevelScores]]
     confusions: list[ConfusedPair]
     against: NotRequired[Comparison]
     slices: NotRequired[list[Slice]]

@@ -1,11 +1,9 @@
 """Set a model's answers against another model's, or against a column of answers."""
 
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 import polars as pl
 
 from lgda_core.dataset.redacting import PageRedactor
@@ -14,7 +12,8 @@ from lgda_core.evaluation.comparison.rows import paired_p
 from lgda_core.evaluation.labelled_file import LabelledFile, respell
 from lgda_core.evaluation.results import Comparison
 from lgda_core.evaluation.scoring import model_outcomes, outcomes_of
-from lgda_core.labels import Labelling, count_labels, one_hot
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.labels import Labelling, count_labels
 from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.objectives import RANKING_METRICS
@@ -38,7 +37,7 @@ class Rival:
             raise InputError("One model gives one label a text, and the other tags.")
         answers = other.answer_texts(rows.given_texts())
         outcomes = model_outcomes(other, respell(rows.labels, other.labels), answers)
-        given = [list(compress(other.labels, row)) for row in answers.chosen]
+        given = answers.given(len(other.labels)).labelling(other.labels)
         return cls(name, respell(given, _all_labels(rows, ours)), outcomes, True, [])
 
     @classmethod
@@ -57,8 +56,7 @@ class Rival:
             warnings = [
                 f"In {stray:,} rows {column!r} holds no known label, which counts as wrong."
             ]
-        chosen = one_hot(scored, labels)
-        outcomes = outcomes_of(ours.task, labels, rows.labels, chosen, chosen.astype(np.float32))
+        outcomes = outcomes_of(ours.task, labels, rows.labels, LabelMatrix.of(scored, labels))
         shown = [[each if each in known else redactor(each) for each in row] for row in given]
         return cls(f"the column {column}", shown, outcomes, False, warnings)
 

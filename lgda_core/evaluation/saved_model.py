@@ -87,6 +87,8 @@ def evaluate_saved_model(
     }
     if ratings:
         facts["rating_metrics"] = ratings
+    if "levels" in report:
+        facts["levels"] = report["levels"]
     redactor.report(facts, rows.given_texts())
     shown = {}
     if rival:

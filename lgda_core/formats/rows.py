@@ -9,6 +9,7 @@ from lgda_core.errors import InputError
 from lgda_core.formats.limits import MAX_COLUMNS, MAX_TEXT_CHARACTERS
 from lgda_core.formats.nested import field_of, nested_paths
 from lgda_core.formats.strings import clean_string
+from lgda_core.label_scheme import shorten
 from lgda_core.personal_data.redaction import KINDS, redact
 
 if TYPE_CHECKING:
@@ -168,7 +169,7 @@ def listing(names: Iterable[str], most: int = 8) -> str:
     """Quote names for a message, cut short if they are many or long."""
     names = list(names)
     first = [redact(name, KINDS) for name in names[:most]]  # Once cut, a value would not be found.
-    shown = ", ".join(repr(name if len(name) <= 40 else name[:40] + "...") for name in first)
+    shown = ", ".join(repr(shorten(name, 60)) for name in first)
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from lgda_core.settings.schema import Choices, Task
+from lgda_core.settings.schema import MAX_TOKENS_READ, Choices, Task
 
 # `pooled` is encoders, pooling layers and a head; `joint` adds a decoder of summaries to those.
 Kind = Literal["pooled", "joint", "darlm", "sgm", "dxml", "sleec", "pfastrexml"]
@@ -71,7 +71,8 @@ _LGDA = Preset("single", "LGDA", "model", encoders=("residual_bigru",), rectifie
 _MSAPA = Preset("multi", "MSAPA", "model", encoders=("bilstm", "convolutions"), head="per_label")
 _MAX = _single("joint", encoders=("bigru",), pooling="max")
 _TWO_LAYERS = {"model.layers": 2}
-_TRANSFORMER = {**_TWO_LAYERS, "train.learning_rate": 0.001}
+# Its time and memory grow with the square of a text's length.
+_TRANSFORMER = {**_TWO_LAYERS, "train.learning_rate": 0.001, "model.max_tokens": MAX_TOKENS_READ}
 
 PRESETS: Mapping[str, Preset] = {
     "lgda": _LGDA,

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from lgda_core.label_matrix import MOST_LABELS_IN_FULL, Columns, pick, row_batches, shortlist
 from lgda_core.models.encoded_texts import EncodedTexts, batches_by_length
 from lgda_core.models.layers.recurrent import Bidirectional
 
@@ -33,6 +34,17 @@ class Scorer(nn.Module):
             for each in layer.parameters(recurse=False)
         )
         return weights + 2 * self.bytes_per_text(_TYPICAL_TOKENS) // _TYPICAL_TOKENS
+
+    def score_shortlists(self, texts: EncodedTexts) -> tuple[np.ndarray, Columns]:
+        """Give the logits of all the labels or, if they are very many, of each text's shortlist."""
+        if self.num_labels <= MOST_LABELS_IN_FULL:
+            return self.score_texts(texts), None
+        rows, logits, columns = np.arange(len(texts)), [], []
+        for batch in row_batches(len(rows), self.num_labels):
+            every = self.score_texts(texts.take(rows[batch]))
+            columns.append(shortlist(every))
+            logits.append(pick(every, columns[-1]))
+        return np.concatenate(logits), np.concatenate(columns)
 
     @torch.inference_mode()
     def score_texts(self, texts: EncodedTexts) -> np.ndarray:

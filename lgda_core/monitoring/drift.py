@@ -48,7 +48,7 @@ def measure_drift(
     """
     before, sample = require_profile(model), traffic.sample
     tokens = pa.array(sample.tokens, pa.list_(pa.string()))
-    now = TextProfile.of([tokens], model.vocabulary, sample.answers)
+    now = TextProfile.of([tokens], model.vocabulary, sample.answers, len(model.labels))
     if labels is None:
         predicted = before.predictions or model.card.label_counts.values()
         labels = dict(zip(model.labels, predicted, strict=True)), traffic.predicted

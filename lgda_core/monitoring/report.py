@@ -5,6 +5,7 @@ import pyarrow as pa
 from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.evaluation.reports.page import render
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.models.names import is_calibrated
 from lgda_core.monitoring.drift import measure_drift, require_profile
 from lgda_core.monitoring.results import LabelShare, MonitorResult
@@ -63,8 +64,8 @@ def monitor_traffic(model: Predictor, traffic: Traffic) -> MonitorResult:
     }
 
 
-def monitor_page(facts: MonitorResult, model_name: str, data_name: str) -> str:
-    names = {"model_name": model_name, "data_name": data_name}
+def monitor_page(facts: MonitorResult, model_name: str, data_name: str, scheme: LabelScheme) -> str:
+    names = {"model_name": model_name, "data_name": data_name, "scheme": scheme}
     return render("monitor.html", facts=facts, labels=facts["labels"][:_MOST_LABELS], **names)
 
 

@@ -27,6 +27,7 @@ from lgda_core.settings.schema import ReadSettings
 # A random sample of a larger file gives picks that are as good, and is much quicker to score.
 _MOST_CANDIDATES = 20_000
 _MOST_ROWS = 5_000
+_NAME = f"{SUGGESTION}_name"
 
 
 def check_request(source: Path, count: int, out: Path) -> None:
@@ -50,23 +51,28 @@ def write_suggestions(
         return LABEL in filled_columns(earlier) or has_other_labels(earlier, inputs)
 
     if not overwrite:
-        require_untouched(out, inputs, SUGGESTION, [SUGGESTION], has_labels)
+        require_untouched(out, inputs, SUGGESTION, [_NAME, SUGGESTION], has_labels)
     with unchanged(source):
         profile = inputs.profile()
         label_columns = [it for it in profile.schema if label_match(it.name) == NameMatch.USUAL]
         positions, texts = _candidates(model, inputs, pa.schema(label_columns))
         sample = Sample.of(model, texts)
         counts, answers = model.card.label_counts.values(), sample.answers
-        picks = pick_to_label(answers.probabilities, sample.vectors(), counts, model.task, count)
+        picks = pick_to_label(
+            answers.probabilities, sample.vectors(), counts, model.task, count, answers.columns
+        )
         table = inputs.take(profile.schema, positions[picks])
 
     # The new `label` must be the only column that could be taken for the label.
-    renamed = new_names(table.column_names, [SUGGESTION, *(it.name for it in label_columns)])
+    renamed = new_names(table.column_names, [_NAME, SUGGESTION, *(it.name for it in label_columns)])
     table = table.rename_columns(renamed)
-    suggested = answers.take(np.array(picks)).tabulate(model.labels, model.task)["prediction"]
-    if model.task == "multi":
-        suggested = pa.array(map(TAG_SEPARATOR.join, suggested.to_pylist()), pa.string())
-    table = table.append_column(SUGGESTION, suggested)
+    suggested = answers.take(np.array(picks)).given(len(model.labels)).labelling(model.labels)
+    if model.card.scheme.names:
+        names = [TAG_SEPARATOR.join(map(model.card.scheme.name, row)) for row in suggested]
+        table = table.append_column(_NAME, pa.array(names, pa.string()))
+    table = table.append_column(
+        SUGGESTION, pa.array(map(TAG_SEPARATOR.join, suggested), pa.string())
+    )
     table = table.append_column(LABEL, pa.nulls(len(table), pa.string()))
     write_table(out, table)
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
+from lgda_core.label_matrix import Columns, sum_by_label
 from lgda_core.settings.schema import Task
 
 # Clustering this many uncertain texts for each pick did best on validation rows. With fewer, the
@@ -29,6 +30,7 @@ def pick_to_label(
     label_rows: Iterable[int],
     task: Task,
     count: int,
+    columns: Columns = None,
 ) -> list[int]:
     """Give the numbers of up to `count` texts. `label_rows` counts each label's training rows.
 
@@ -36,12 +38,21 @@ def pick_to_label(
     clustered, and each cluster gives its most central one (Zhdanov, 2019).
     """
     count, is_free = min(count, len(vectors)), np.ones(len(vectors), dtype=bool)
-    without_rows = np.flatnonzero(np.fromiter(label_rows, int) == 0)
+    counts = np.fromiter(label_rows, int)
+    without_rows, expected = (
+        np.flatnonzero(counts == 0),
+        sum_by_label(probabilities, columns, len(counts)),
+    )
     # If there is no room for all, those that the texts seem to have most often go first.
-    without_rows = without_rows[np.argsort(-probabilities[:, without_rows].sum(axis=0))]
+    without_rows = without_rows[np.argsort(-expected[without_rows])]
     picks = []
     for label in without_rows[: round(_MOST_FOR_NEW_LABELS * count)]:
-        picks.append(int(np.argmax(np.where(is_free, probabilities[:, label], -1))))
+        own = (
+            probabilities[:, label]
+            if columns is None
+            else (probabilities * (columns == label)).sum(axis=1)
+        )
+        picks.append(int(np.argmax(np.where(is_free, own, -1))))
         is_free[picks[-1]] = False
     if not (wanted := count - len(picks)):
         return picks

@@ -49,13 +49,14 @@ def find_topics(model: Predictor, traffic: Traffic) -> list[Topic]:
         # With no encoder, words decide both the clusters and the familiarity, so any cluster of
         # rare words would look new.
         described = [each for each in described if _has_new_word(model, sample, each[1])]
+    given = sample.answers.given(len(model.labels))
     scale = (traffic.rows - traffic.blank) / len(vectors)
     return [
         Topic(
             rows=round(scale * len(rows)),
             words=words,
             examples=_central_texts(traffic.shown, vectors, rows),
-            taken_for=model.labels[sample.answers.chosen[rows].sum(axis=0).argmax()],
+            taken_for=model.labels[given.take(np.array(rows)).label_sizes.argmax()],
         )
         for rows, words in described[:_MOST_TOPICS]
     ]

@@ -15,7 +15,6 @@ from lgda_core.errors import InputError
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.progress import Progress, no_progress
-from lgda_core.settings.schema import MAX_TOKENS_READ
 
 _SAMPLE, _TEXTS_AT_ONCE = 5_000, 2_000
 _DIMENSIONS = 100
@@ -30,8 +29,8 @@ class Sample:
     @classmethod
     def of(cls, model: Predictor, texts: list[str]) -> Self:
         texts, tokens = model.read(texts)
-        tokens = [each[:MAX_TOKENS_READ] for each in tokens]
-        return cls(texts, tokens, model.answer(texts, tokens, with_vectors=True))
+        answers = model.answer(texts, tokens, with_vectors=True)
+        return cls(texts, [each[: model.card.model.max_tokens] for each in tokens], answers)
 
     def take(self, rows: np.ndarray) -> "Sample":
         texts, tokens = [self.texts[row] for row in rows], [self.tokens[row] for row in rows]
@@ -42,7 +41,7 @@ class Sample:
         texts = list(map(redactor, self.texts))
         if texts == self.texts:
             return self
-        tokens = [each[:MAX_TOKENS_READ] for each in model.tokenizer.tokenize(texts)]
+        tokens = [each[: model.card.model.max_tokens] for each in model.tokenizer.tokenize(texts)]
         return Sample(texts, tokens, self.answers)
 
     def vectors(self) -> np.ndarray:
@@ -86,7 +85,7 @@ def read_traffic(
         own = Sample.of(model, [text for _, text in batch])
         answers = own.answers
         answered += len(batch)
-        predicted += answers.chosen.sum(axis=0)
+        predicted += answers.given(len(predicted)).label_sizes
         unfamiliar += int(answers.is_unfamiliar.sum())
         confidence += float(answers.confidence.sum())
         places = np.flatnonzero(is_sampled[[row for row, _ in batch]])

@@ -1,11 +1,13 @@
 """Refuse data that cannot work with its settings, before any slow stage."""
 
 from lgda_core.artifacts import Dataset, Splits
+from lgda_core.dataset.splits import SPLITS
 from lgda_core.errors import InputError
 from lgda_core.labels import as_ratings, count_labels, require_label_limit, require_learnable
 from lgda_core.models.names import needs_summaries
+from lgda_core.parquet import coded_batches
 from lgda_core.plan.facts import CorpusSize
-from lgda_core.plan.members import is_enough_to_learn_from
+from lgda_core.plan.members import MOST_LABELS_OF_NETWORK, is_enough_to_learn_from
 from lgda_core.plan.plan import Plan
 from lgda_core.settings.objectives import RATING_METRICS
 from lgda_core.settings.schema import Settings
@@ -18,7 +20,7 @@ NO_ENCODER = (
 
 
 def check_data(data: Dataset, plan: Plan) -> None:
-    require_label_limit(len(data.report["labels"]))
+    require_label_limit(labels := data.report["labels"])
     model = plan.settings.model.name
     if needs_summaries(model) and not data.summaries.exists():
         raise InputError(
@@ -27,6 +29,13 @@ def check_data(data: Dataset, plan: Plan) -> None:
         )
     if model not in ("auto", "linear") or plan.choices.get("encoder.name"):
         require_labels(data, "A network or a fine-tuned encoder")
+    asks_for_network = plan.choices.get("auto.network") and plan.settings.auto.network
+    is_heavy = model not in ("auto", "linear") or plan.settings.encoder.name or asks_for_network
+    if is_heavy and len(labels) > MOST_LABELS_OF_NETWORK:
+        raise InputError(
+            f"There are {len(labels):,} labels, and a network, an encoder or a paper's baseline "
+            f"takes at most {MOST_LABELS_OF_NETWORK:,}. Use the default model and recipe."
+        )
 
 
 def require_labels(data: Dataset, subject: str) -> None:
@@ -51,6 +60,16 @@ def check_labels(data: Dataset, splits: Splits, settings: Settings) -> list[str]
             "For these labels, optimize macro_f1, balanced_accuracy or accuracy."
         )
     return labels
+
+
+def why_texts_are_cut(data: Dataset, splits: Splits, settings: Settings) -> str | None:
+    most = settings.model.max_tokens
+    if data.report["characters"]["longest"] <= most:
+        return None
+    batches = (batch for split in SPLITS for batch in coded_batches(splits.tokens(split)))
+    if cut := sum(int((batch.value_lengths().to_numpy() > most).sum()) for batch in batches):
+        return f"This model reads the first {most:,} tokens of a text. Longer texts: {cut:,}."
+    return None
 
 
 def why_unlabelled_are_unused(data: Dataset, size: CorpusSize, settings: Settings) -> str | None:

@@ -17,7 +17,7 @@ from lgda_core.vectors.encoders import encoder_digest
 _MEMBER_VERSIONS = {member.name: member.version for member in MEMBERS}
 # Raise a stage's version when the same inputs would give another output.
 VERSIONS = {
-    "read": 5,
+    "read": 6,
     "tokenize": 2,
     "filter": 3,
     "vocabulary": 1,
@@ -26,10 +26,10 @@ VERSIONS = {
     "encode": 1,
     # It rises by itself with a new member, or a new version of one. Raise the constant otherwise.
     "train": sum(_MEMBER_VERSIONS.values()),
-    "evaluate": 6,
-    "report": 4,
+    "evaluate": 7,
+    "report": 5,
     # Of an audit.
-    "folds": 2,
+    "folds": 3,
     "findings": 4,
     **_MEMBER_VERSIONS,
 }
@@ -133,7 +133,7 @@ def _inputs_of(kind: MemberKind, data: TrainingData) -> dict[str, str]:
     if data.fold_count:
         inputs["the folds"] = value_digest(data.folds.tolist())
     if "listed" in data.dataset.report:
-        inputs["the label list"] = value_digest(list(data.label_counts))
+        inputs["the label list"] = value_digest([list(data.label_counts), vars(data.scheme)])
     for name in kind.inputs:
         match name:
             case "vocabulary":

@@ -96,6 +96,8 @@ class Pipeline:
         labels = checks.check_labels(data, splits, self.plan.settings)
         self._size = CorpusSize.of(data, splits, len(labels))
         self.plan = self._plan_training(data)
+        if warning := checks.why_texts_are_cut(data, splits, self.plan.settings):
+            self._warn(warning)
         return splits
 
     @_once

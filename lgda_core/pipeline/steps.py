@@ -54,7 +54,7 @@ def read(source: Path, reading: ReadSettings, unlabelled: Path | None = None) ->
         inputs["the label map"] = value_digest(renames)
     if reading.corrections:
         inputs["the corrections"] = file_digest(locate_corrections(reading.corrections))
-    if listed := read_label_list(reading.label_list):
+    if listed := read_label_list(reading.label_list, reading.label_language):
         inputs["the label list"] = value_digest(listed)
     if unlabelled:
         inputs["the unlabelled texts"] = source_digest(unlabelled)
@@ -135,7 +135,7 @@ def describe(data: TrainingData, own: Mapping[str, list[str]]) -> Step[Descripti
         "vocabulary": data.words.digest(data.words.vocabulary),
     }
     if listed := data.dataset.report.get("listed"):
-        inputs["the label list"] = value_digest(sorted(listed))
+        inputs["the label list"] = value_digest([sorted(listed), data.scheme.names])
     if own:
         inputs["your descriptions"] = value_digest(own)
     settings = pick(data.settings, "describe", without=["describe.file"])

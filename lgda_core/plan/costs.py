@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from lgda_core.deadline import Deadline
+from lgda_core.label_matrix import MOST_LABELS_IN_FULL
 from lgda_core.plan.facts import CorpusSize
 from lgda_core.settings.schema import EmbedSettings
 from lgda_core.stage_reports import ReadReport
@@ -55,7 +56,7 @@ def deadline_for_member(
     size: CorpusSize, members: Iterable[str], deadline: Deadline, on_gpu: bool = False
 ) -> Deadline:
     """Reserve the time from these trained members to the command's end."""
-    logits = size.labels * size.held_out_rows
+    logits = min(size.labels, MOST_LABELS_IN_FULL) * size.held_out_rows
     shared = _FINISHING + _FINISHING_A_TOKEN * size.tokens + _FINISHING_A_LOGIT * logits
     # The report explains some texts, which is like reading a few thousand tokens more.
     scored = size.test_tokens + 5_000

@@ -87,7 +87,8 @@ def _choose_depth(size: CorpusSize, task: str, folds: int, *, on_gpu: bool) -> A
     frozen_epochs = min(max(frozen_epochs, _FEWEST_FROZEN_EPOCHS), _MOST_FROZEN_EPOCHS)
     epochs = min(_TOKENS_FOR_TUNING // max(1, size.tokens * max(1, folds)), _MOST_TUNING_EPOCHS)
 
-    if rows_a_label < _ROWS_A_LABEL_TO_TUNE_BY_ATTENTION and (on_gpu or folds or epochs):
+    can_tune = on_gpu or folds or (epochs and has_attention)
+    if rows_a_label < _ROWS_A_LABEL_TO_TUNE_BY_ATTENTION and can_tune:
         why = "few rows a label"
         has_attention &= rows_a_label >= _ROWS_A_LABEL_FOR_ATTENTION
         settings = {"tuning": deepest, "contrastive": True, "epochs": frozen_epochs}

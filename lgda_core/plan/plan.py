@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lgda_core.plan.facts import Adjustment, Facts
-from lgda_core.plan.members import choose_members, choose_validation
+from lgda_core.plan.members import choose_members, choose_validation, read_long_texts
 from lgda_core.plan.resolve import resolve
 from lgda_core.settings.schema import Choices, Recipe, Settings
 
@@ -37,5 +37,6 @@ def make_plan(recipe: Recipe, choices: Choices, facts: Facts) -> Plan:
 
     settings = settings_with(choose_validation(facts.data, recipe, choices))
     if facts.size:
-        settings = settings_with(choose_members(facts, settings, choices, fast=recipe == "fast"))
+        members = choose_members(facts, settings, choices, fast=recipe == "fast")
+        settings = settings_with(members + read_long_texts(facts.size, recipe))
     return Plan(recipe, choices, resolve(recipe, choices, task), settings, sized)

@@ -1,9 +1,10 @@
 """Recipes: for each task and model, the settings that differ from the defaults in schema.py."""
 
 from lgda_core.models.presets import PRESETS
-from lgda_core.settings.schema import Choices, Recipe, Task
+from lgda_core.settings.schema import MAX_TOKENS_READ, Choices, Recipe, Task
 
 _BOTH_PAPERS: Choices = {
+    "model.max_tokens": MAX_TOKENS_READ,
     "model.label_softmax": False,
     "model.word_dropout": 0.0,
     "train.learning_rate": 0.001,

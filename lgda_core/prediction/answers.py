@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 from safetensors.numpy import load_file, save
 
+from lgda_core.label_matrix import Columns, LabelMatrix
 from lgda_core.prediction.decision import Decision
 from lgda_core.prediction.familiarity import THRESHOLD
 from lgda_core.settings.schema import Task
@@ -17,18 +16,19 @@ from lgda_core.settings.schema import Task
 
 @dataclass(frozen=True)
 class Answers:
-    # These two are (rows, labels).
+    # These two are (rows, labels) or, with `columns`, for each row's shortlist of labels.
     probabilities: np.ndarray
     chosen: np.ndarray
     confidence: np.ndarray
     familiarity: np.ndarray | None = None  # From 0 to 1, where the model has that score.
     vectors: np.ndarray | None = None  # The texts' embeddings, if asked of a sentence encoder.
+    columns: Columns = None
 
     @classmethod
-    def of(cls, decision: Decision, probabilities: np.ndarray) -> Self:
-        return cls(
-            probabilities, decision.choose(probabilities), decision.confidence(probabilities)
-        )
+    def of(cls, decision: Decision, probabilities: np.ndarray, columns: Columns = None) -> Self:
+        chosen = decision.choose(probabilities, columns)
+        confidence = decision.confidence(probabilities, columns)
+        return cls(probabilities, chosen, confidence, columns=columns)
 
     @classmethod
     def join(cls, batches: Sequence[Self]) -> Self:
@@ -51,20 +51,13 @@ class Answers:
             return np.zeros(len(self.confidence), dtype=bool)
         return self.familiarity < THRESHOLD
 
-    def predictions(self, labels: Sequence[str], task: Task) -> list[str] | list[list[str]]:
-        if task == "single":
-            return [labels[column] for column in self.chosen.argmax(axis=1)]
-        return [list(compress(labels, row)) for row in self.chosen]
+    def given(self, labels: int) -> LabelMatrix:
+        """The chosen labels, among so many."""
+        return LabelMatrix.where(self.chosen, self.columns, labels)
 
-    def tabulate(self, labels: Sequence[str], task: Task) -> pa.Table:
-        prediction_type = pa.string() if task == "single" else pa.list_(pa.string())
-        columns = {
-            "prediction": pa.array(self.predictions(labels, task), prediction_type),
-            "confidence": self.confidence,
-        }
-        for label, column in zip(labels, self.probabilities.T, strict=True):
-            columns[f"p_{label}"] = column
-        return pa.table(columns)
+    def predictions(self, labels: Sequence[str], task: Task) -> list[str] | list[list[str]]:
+        rows = self.given(len(labels)).labelling(labels)
+        return [label for (label,) in rows] if task == "single" else rows
 
     def _arrays(self) -> dict[str, np.ndarray]:
         return {name: each for name, each in vars(self).items() if each is not None}

@@ -29,7 +29,7 @@ class Predictor(Ensemble):
 
     def predict(self, texts: Texts) -> list[str] | list[list[str]]:
         """Give each text's label or, from a multi-label model, its list of labels."""
-        return self.decide(self.predict_proba(texts))
+        return self.answer_texts(texts).predictions(self.labels, self.task)
 
     def predict_proba(self, texts: Texts) -> np.ndarray:
         """Give the probabilities (texts, labels), with columns in the order of `labels`."""
@@ -59,10 +59,11 @@ class Predictor(Ensemble):
         top: int | None = None,
         unfamiliar: bool = False,
         explain: bool = False,
+        probabilities: bool = False,
     ) -> Any:
         """Give a copy of a pandas or polars frame, with the columns that `lgda predict` adds."""
         texts = frames.texts_of(frame, self.card.text_columns, text)
-        table = self.route(texts, Routing(precision, per_label, top, unfamiliar))
+        table = self.route(texts, Routing(precision, per_label, top, unfamiliar, probabilities))
         return frames.with_columns(frame, self.add_evidence(table, texts) if explain else table)
 
     def route(self, texts: Texts, routing: Routing) -> pa.Table:

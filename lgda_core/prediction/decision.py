@@ -1,9 +1,11 @@
 """Decision rules: from probabilities to labels, and to the confidence in them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from lgda_core.label_matrix import Columns, pick
 from lgda_core.settings.schema import Task
 
 _TINY = 1e-12
@@ -12,16 +14,17 @@ LEAST_RELATIVE_PROBABILITY = 1 / 50
 
 
 class _OneLabel:
-    def utility(self, probabilities: np.ndarray) -> np.ndarray:
+    def utility(self, probabilities: np.ndarray, columns: Columns) -> np.ndarray:
         raise NotImplementedError
 
-    def choose(self, probabilities: np.ndarray) -> np.ndarray:
-        """Give a boolean matrix (rows, labels)."""
+    def choose(self, probabilities: np.ndarray, columns: Columns = None) -> np.ndarray:
+        """Give a boolean for each probability."""
         floor = LEAST_RELATIVE_PROBABILITY * probabilities.max(axis=1, keepdims=True)
-        return _top_label(np.where(probabilities >= floor, self.utility(probabilities), -np.inf))
+        utility = self.utility(probabilities, columns)
+        return _top_label(np.where(probabilities >= floor, utility, -np.inf))
 
-    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities[self.choose(probabilities)]
+    def confidence(self, probabilities: np.ndarray, columns: Columns = None) -> np.ndarray:
+        return probabilities[self.choose(probabilities, columns)]
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,13 @@ class WeightedLabel(_OneLabel):
     gains: list[float]
     costs: list[float]
 
-    def utility(self, probabilities: np.ndarray) -> np.ndarray:
-        return probabilities * np.array(self.gains) - np.array(self.costs)
+    def utility(self, probabilities: np.ndarray, columns: Columns) -> np.ndarray:
+        gains, costs = self._arrays
+        return probabilities * pick(gains, columns) - pick(costs, columns)
+
+    @cached_property
+    def _arrays(self) -> np.ndarray:
+        return np.array([self.gains, self.costs])
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class NearestRating(_OneLabel):
     # (true rating, predicted rating)
     payoffs: list[list[float]]
 
-    def utility(self, probabilities: np.ndarray) -> np.ndarray:
+    def utility(self, probabilities: np.ndarray, columns: Columns) -> np.ndarray:
         return probabilities @ np.array(self.payoffs)
 
 
@@ -53,28 +61,49 @@ class Thresholds:
     at_least_one: bool
     # Slope and intercept from `set_logits` to the log-odds that a whole set of tags is right.
     set_calibration: list[float] | None = None
+    # Where a tag always comes with its ancestors: the number of each tag's parent, or -1.
+    parents: list[int] | None = None
 
-    def choose(self, probabilities: np.ndarray) -> np.ndarray:
-        """Give a boolean matrix (rows, labels)."""
-        chosen = probabilities >= np.array(self.thresholds)
+    def choose(self, probabilities: np.ndarray, columns: Columns = None) -> np.ndarray:
+        """Give a boolean for each probability."""
+        chosen = probabilities >= pick(self._thresholds, columns)
         if self.at_least_one:
             chosen |= _top_label(probabilities) & ~chosen.any(axis=1, keepdims=True)
+        if self.parents:
+            self._add_ancestors(chosen, columns)
         return chosen
 
-    def confidence(self, probabilities: np.ndarray) -> np.ndarray:
+    def confidence(self, probabilities: np.ndarray, columns: Columns = None) -> np.ndarray:
         """The chance that the whole set is right or, uncalibrated, its least certain decision."""
         if self.set_calibration is None:
-            return self._certainties(probabilities).min(axis=1)
+            return self._certainties(probabilities, columns).min(axis=1)
         slope, intercept = self.set_calibration
-        return sigmoid(slope * self.set_logits(probabilities) + intercept)
+        return sigmoid(slope * self.set_logits(probabilities, columns) + intercept)
 
-    def set_logits(self, probabilities: np.ndarray) -> np.ndarray:
+    def set_logits(self, probabilities: np.ndarray, columns: Columns = None) -> np.ndarray:
         """The log-odds that every decision is right, if the labels were independent."""
-        all_right = self._certainties(probabilities).prod(axis=1).clip(_TINY, 1 - _TINY)
+        all_right = self._certainties(probabilities, columns).prod(axis=1).clip(_TINY, 1 - _TINY)
         return np.log(all_right / (1 - all_right))
 
-    def _certainties(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.where(self.choose(probabilities), probabilities, 1 - probabilities)
+    def _certainties(self, probabilities: np.ndarray, columns: Columns) -> np.ndarray:
+        return np.where(self.choose(probabilities, columns), probabilities, 1 - probabilities)
+
+    def _add_ancestors(self, chosen: np.ndarray, columns: Columns) -> None:
+        """A tag whose ancestors are not all on the shortlist is withheld."""
+        assert self.parents
+        for row, place in np.argwhere(chosen).tolist():
+            listed = range(chosen.shape[1]) if columns is None else columns[row].tolist()
+            lineage = [listed[place]]
+            while (parent := self.parents[lineage[-1]]) >= 0:
+                lineage.append(parent)
+            if all(label in listed for label in lineage):
+                chosen[row, list(map(listed.index, lineage))] = True
+            else:
+                chosen[row, place] = False
+
+    @cached_property
+    def _thresholds(self) -> np.ndarray:
+        return np.array(self.thresholds)
 
 
 Decision = WeightedLabel | NearestRating | Thresholds

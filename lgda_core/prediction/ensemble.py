@@ -9,6 +9,7 @@ import pyarrow as pa
 from safetensors.torch import load_file
 
 from lgda_core.descriptions.table import read_description_words
+from lgda_core.label_matrix import Columns, pick, row_batches, shortlist, spread, with_ancestors
 from lgda_core.models.hardware import choose_device
 from lgda_core.personal_data.redaction import redact
 from lgda_core.prediction.answers import Answers
@@ -21,7 +22,6 @@ from lgda_core.prediction.folder import (
     load_members,
     read_card,
 )
-from lgda_core.settings.schema import MAX_TOKENS_READ
 from lgda_core.text.tokenizer import reopen_tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 
@@ -59,21 +59,38 @@ class Ensemble:
         by_member = {name: member.logits(texts, tokens) for name, member in self.members.items()}
         return self.card.blend.logits(by_member)
 
+    def probabilities(self, logits: np.ndarray) -> tuple[np.ndarray, Columns]:
+        """Give those of all the labels or, if they are very many, of each text's shortlist."""
+        columns = shortlist(logits) if self.card.blend.shortlists else None
+        if columns is not None and (parents := getattr(self.card.decision, "parents", None)):
+            columns = with_ancestors(columns, parents)
+        return to_probabilities(pick(logits, columns).astype(float), self.task), columns
+
     def score(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
-        """Give the probabilities of texts that are already tokenised."""
-        return to_probabilities(self.logits(texts, tokens), self.task)
+        """Give every label's probability for texts that are already tokenised."""
+        return spread(*self.probabilities(self.logits(texts, tokens)), len(self.labels))
 
     def answer(
         self, texts: Sequence[str], tokens: Sequence[Sequence[str]], *, with_vectors: bool = False
     ) -> Answers:
         """Give the decisions for texts that are already tokenised, with their familiarity."""
+        batches = row_batches(len(texts), len(self.labels))
+        return Answers.join([self._answer(texts[it], tokens[it], with_vectors) for it in batches])
+
+    def _answer(
+        self, texts: Sequence[str], tokens: Sequence[Sequence[str]], with_vectors: bool
+    ) -> Answers:
         scores = {name: member.score(texts, tokens) for name, member in self.members.items()}
         logits = {name: each.logits for name, each in scores.items()}
-        answers = Answers.of(self.card.decision, self.card.blend.probabilities(logits, self.task))
+        answers = Answers.of(
+            self.card.decision, *self.probabilities(self.card.blend.logits(logits))
+        )
         if not self.card.familiarity:
             return answers
         encoded = next((each for each in scores.values() if each.vectors is not None), None)
-        column = pa.array([text[:MAX_TOKENS_READ] for text in tokens], pa.list_(pa.string()))
+        column = pa.array(
+            [text[: self.card.model.max_tokens] for text in tokens], pa.list_(pa.string())
+        )
         words = self.words.closeness(column, self.vocabulary)
         signals = gather_signals(
             answers.probabilities, words, encoded.closeness if encoded else None
@@ -84,6 +101,3 @@ class Ensemble:
             familiarity=self.card.familiarity.score(signals) * has_text,
             vectors=encoded.vectors if encoded and with_vectors else None,
         )
-
-    def decide(self, probabilities: np.ndarray) -> list[str] | list[list[str]]:
-        return Answers.of(self.card.decision, probabilities).predictions(self.labels, self.task)

@@ -14,15 +14,15 @@ from torch import Tensor, nn
 
 from lgda_core.errors import InputError
 from lgda_core.formats import strings
+from lgda_core.label_matrix import SHORTLIST
 from lgda_core.models.encoder import record
 from lgda_core.personal_data import patterns, phones, redaction
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.decision import LEAST_RELATIVE_PROBABILITY
-from lgda_core.settings.schema import MAX_TOKENS_READ
 from lgda_core.text import characters, ngrams, subwords, treebank
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING, UNKNOWN
 
-EXPORT_FORMAT = 3
+EXPORT_FORMAT = 4
 _MOST_BYTES = 2**31 - 2**24  # Protocol Buffers' limit, less room for the graph.
 
 
@@ -128,7 +128,10 @@ def _describe(classifier: Predictor, inputs: list[str]) -> dict[str, object]:
         "padding_id": PADDING,
         "unknown_id": UNKNOWN,
         "first_piece_id": FIRST_WORD,
-        "max_tokens": MAX_TOKENS_READ,
+        "max_tokens": classifier.card.model.max_tokens,
+        "ngram_kind": max(member.ngram_kind for member in classifier.members.values()),
+        "shortlist": SHORTLIST if classifier.card.blend.shortlists else 0,
+        "names": classifier.card.scheme.names,
     }
 
 

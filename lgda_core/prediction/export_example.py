@@ -34,7 +34,8 @@ def word_ids(texts: list[str]) -> list[list[int]]:
 
 
 def hashed_ngrams(texts: list[str]) -> list[list[int]]:
-    return [ngram_ids(each[: FACTS["max_tokens"]]) for each in TOKENIZER.tokenize(texts)]
+    most, kind = FACTS["max_tokens"], FACTS["ngram_kind"]
+    return [ngram_ids(tokens[:most], kind) for tokens in TOKENIZER.tokenize(texts)]
 
 
 @cache
@@ -63,6 +64,12 @@ def run_graph(texts: list[str]) -> np.ndarray:
     return SESSION.run(None, inputs)[0]
 
 
+def lineage(tag: int) -> list[int]:
+    """Give a tag and, where the training rows always had them, its ancestors."""
+    parents = FACTS["decision"].get("parents")
+    return [tag, *lineage(parents[tag])] if parents and parents[tag] >= 0 else [tag]
+
+
 def predict_proba(texts: list[str]) -> np.ndarray:
     if int(FACTS["tokenizer"]["rules"]) > 2:
         texts = [clean_string(text) for text in texts]
@@ -70,9 +77,14 @@ def predict_proba(texts: list[str]) -> np.ndarray:
     # An encoder takes a text at a time: padding would cost time, and change how sums are rounded.
     batches = [[text] for text in texts] if "tokenizers" in FACTS["packages"] else [texts]
     logits = np.concatenate(list(map(run_graph, batches)))
+    logits = logits + FACTS["decision"].get("offsets", 0.0)
+    if FACTS["shortlist"]:  # Only so many labels get a probability: the best, with their ancestors.
+        for row in logits:
+            order = np.argsort(-row, kind="stable").tolist()
+            first = order[:10] + [label for tag in order[:10] for label in lineage(tag)]
+            row[list(dict.fromkeys(first + order))[FACTS["shortlist"] :]] = -np.inf
     if FACTS["task"] == "multi":
         return np.exp(-np.logaddexp(0, -logits))
-    logits = logits + FACTS["decision"]["offsets"]
     return np.exp(logits - np.logaddexp.reduce(logits, axis=1, keepdims=True))
 
 
@@ -86,9 +98,11 @@ def decide(probabilities: np.ndarray) -> str | list[str]:
             utility = probabilities @ rule["payoffs"]
         is_possible = probabilities >= rule["least_relative_probability"] * probabilities.max()
         return labels[np.argmax(np.where(is_possible, utility, -np.inf))]
-    likeliest = labels[probabilities.argmax()]
-    chosen = [labels[index] for index in np.flatnonzero(probabilities >= rule["thresholds"])]
-    return chosen or ([likeliest] if rule["at_least_one"] else [])
+    passed = np.flatnonzero(probabilities >= rule["thresholds"]).tolist()
+    tags = passed or ([probabilities.argmax()] if rule["at_least_one"] else [])
+    # A tag comes with all of its ancestors, or not at all.
+    chosen = {each for path in map(lineage, tags) if probabilities[path].all() for each in path}
+    return [labels[tag] for tag in sorted(chosen)]
 
 
 if __name__ == "__main__":

@@ -15,7 +15,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from lgda_core.labels import Labelling, one_hot
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.labels import Labelling
 from lgda_core.prediction.decision import sigmoid
 from lgda_core.text.vocabulary import UNKNOWN, Vocabulary
 
@@ -28,6 +29,7 @@ _HIGHEST_Z = 0.5
 _WEIGHTS = {"sureness": 1, "words": 1, "meaning": 2}
 _LEAST_SPREAD = 0.01
 _MOST_WEIGHTS = 8_000_000  # Of the centroids. The rarest words go first.
+_MOST_CENTROIDS = 250  # With more labels, neighbours in their order share one.
 _FEWEST_TEXTS = 2  # A word in fewer counts as unknown.
 _CLIP = 1e-4  # Probabilities are clipped this far from 0 and 1, before their log-odds.
 
@@ -50,12 +52,14 @@ class WordCentroids:
         labels: list[str],
         vocabulary: Vocabulary,
     ) -> Self:
-        size = min(len(vocabulary), _MOST_WEIGHTS // len(labels))
+        groups, own = min(len(labels), _MOST_CENTROIDS), LabelMatrix.of(labelling, labels)
+        grouped = LabelMatrix.at(own.rows, own.columns * groups // len(labels), (len(own), groups))
+        size = min(len(vocabulary), _MOST_WEIGHTS // groups)
         # The last column is for texts without a tag.
-        by_label, texts_with, done = torch.zeros(size, len(labels) + 1), torch.zeros(size), 0
+        by_label, texts_with, done = torch.zeros(size, groups + 1), torch.zeros(size), 0
         for batch in batches:
             rows, ids = _distinct_words(batch, vocabulary, size)
-            truth = one_hot(labelling[done : done + len(batch)], labels)
+            truth = grouped.take(done + np.arange(len(batch))).dense()
             columns = torch.from_numpy(np.c_[truth, ~truth.any(axis=1)]).float()
             presence = torch.sparse_coo_tensor(
                 torch.stack([ids, rows]),

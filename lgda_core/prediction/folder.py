@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save
 from lgda_core.artifacts import TrainedMember
 from lgda_core.digests import file_digest, value_digest
 from lgda_core.errors import InputError
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.labels import label_shares
 from lgda_core.models.members.base import Member, SavedModel, member_class
 from lgda_core.models.names import MODEL_NAMES
@@ -22,7 +23,7 @@ from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision, parse_decision, plain_decision
 from lgda_core.prediction.familiarity import Familiarity
 from lgda_core.prediction.profile import TextProfile
-from lgda_core.settings.schema import ModelSettings, Task, TokenizeSettings
+from lgda_core.settings.schema import MAX_TOKENS_READ, ModelSettings, Task, TokenizeSettings
 from lgda_core.text.vocabulary import Vocabulary
 
 MODEL_FORMAT = 5
@@ -58,6 +59,9 @@ class ModelCard:
     # The kinds of personal data that it replaces in every text.
     redact: list[str] = field(default_factory=list)
     redaction_rules: int = 1  # The version of the rules that find them.
+    scheme: LabelScheme = field(default_factory=LabelScheme)
+    # With a tree and one label a text: the probability at which an ancestor may be accepted.
+    ancestor_acceptance: Acceptance | None = None
 
 
 def save_model(
@@ -147,7 +151,8 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
 def _parse_card(fields: dict[str, Any]) -> ModelCard:
     parsed: dict[str, Any] = {
         "label_counts": dict(fields["label_counts"]),
-        "model": ModelSettings(**fields["model"]),
+        "model": ModelSettings(**{"max_tokens": MAX_TOKENS_READ} | fields["model"]),  # As format 4.
+        "scheme": LabelScheme(**fields.get("scheme", {})),
         "tokenize": TokenizeSettings(**fields["tokenize"]),
         "blend": Blend(**fields["blend"]),
         "decision": parse_decision(fields["decision"]),
@@ -155,6 +160,8 @@ def _parse_card(fields: dict[str, Any]) -> ModelCard:
         "profile": fields.get("profile") and TextProfile(**fields["profile"]),
         "familiarity": fields.get("familiarity") and Familiarity(**fields["familiarity"]),
     }
+    if of_ancestors := fields.get("ancestor_acceptance"):
+        parsed["ancestor_acceptance"] = _parse_acceptance(of_ancestors)
     if by_label := fields.get("acceptance_by_label"):
         parsed["acceptance_by_label"] = {
             label: _parse_acceptance(own) for label, own in by_label.items()

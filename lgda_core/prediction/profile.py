@@ -30,6 +30,7 @@ class TextProfile:
         tokens: Iterable[pa.Array],
         vocabulary: Vocabulary,
         answers: Answers,
+        labels: int,
         fewest_uses: int = 0,
     ) -> Self:
         """A word with fewer uses counts as unknown, as it would be had its row been held out."""
@@ -46,7 +47,7 @@ class TextProfile:
             unknown_share=share,
             lengths=_quantiles(lengths),
             confidences=_quantiles(answers.confidence),
-            predictions=answers.chosen.sum(axis=0).tolist(),
+            predictions=answers.given(labels).label_sizes.tolist(),
             familiarities=None if answers.familiarity is None else _quantiles(answers.familiarity),
         )
 

@@ -1,4 +1,4 @@
-"""The columns that help to route a text: `accepted`, `top`, `familiarity` and `unfamiliar`."""
+"""The columns of `lgda predict`, with those that help to route a text, such as `accepted`."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,20 @@ import pyarrow as pa
 
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import listing
+from lgda_core.label_matrix import pick, rank, spread
+from lgda_core.prediction.ancestors import deepest_ancestor, paths_of
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.folder import ModelCard
 
 _LABELS_NAMED = 5
+TOP_OF_SHORTLIST = 10
+# Where labels have names, each of these columns gets another that holds them.
+NAME_COLUMNS = {
+    "prediction": "prediction_name",
+    "accepted_label": "accepted_name",
+    "top": "top_names",
+}
+_LIST_OF_LABELS = pa.list_(pa.string())
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,7 @@ class Routing:
     per_label: bool = False
     top: int | None = None
     unfamiliar: bool = False
+    probabilities: bool = False  # Every label's, even from a model that answers with a shortlist.
 
     def check(self, card: ModelCard) -> None:
         """Refuse what this model cannot give."""
@@ -43,24 +54,50 @@ class Routing:
     def tabulate(self, card: ModelCard, answers: Answers, texts: Sequence[str]) -> pa.Table:
         """Give `prediction`, `confidence`, the columns that were asked for, and each `p_LABEL`."""
         self.check(card)
-        labels, added = list(card.label_counts), {}
+        labels, scheme = list(card.label_counts), card.scheme
+        kind = pa.string() if card.task == "single" else _LIST_OF_LABELS
+        columns = {"prediction": pa.array(answers.predictions(labels, card.task), kind)}
+        columns["confidence"] = pa.array(answers.confidence)
         if self.precision is not None:
-            overall, by_label = self._thresholds(card)
-            needed = np.where(answers.chosen, by_label, overall).max(axis=1)
-            has_text = np.array([bool(text.strip()) for text in texts], dtype=bool)
-            is_eligible = has_text & ~answers.is_unfamiliar
-            added["accepted"] = pa.array(is_eligible & (answers.confidence >= needed))
-        if self.top:
-            order = np.argsort(-answers.probabilities, axis=1, kind="stable")[:, : self.top]
-            names = [[labels[column] for column in row] for row in order.tolist()]
-            added["top"] = pa.array(names, pa.list_(pa.string()))
+            columns |= self._accepted(card, answers, texts)
+        has_all = self.probabilities or not card.blend.shortlists
+        if top := self.top or (0 if has_all else TOP_OF_SHORTLIST):
+            places = rank(answers.probabilities, None, top)
+            order = places if answers.columns is None else pick(answers.columns, places)
+            named = [[labels[column] for column in row] for row in order.tolist()]
+            columns["top"] = pa.array(named, _LIST_OF_LABELS)
+            probabilities = pick(answers.probabilities, places).tolist()
+            columns["top_probabilities"] = pa.array(probabilities, pa.list_(pa.float64()))
         if self.unfamiliar:
-            added["familiarity"] = pa.array(answers.familiarity, pa.float64())
-            added["unfamiliar"] = pa.array(answers.is_unfamiliar)
-        table = answers.tabulate(labels, card.task)
-        for place, (name, column) in enumerate(added.items(), start=2):
-            table = table.add_column(place, name, column)
-        return table
+            columns["familiarity"] = pa.array(answers.familiarity, pa.float64())
+            columns["unfamiliar"] = pa.array(answers.is_unfamiliar)
+        for column, of_names in NAME_COLUMNS.items():
+            if scheme.names and column in columns:
+                cells = [scheme.names_of(cell) for cell in columns[column].to_pylist()]
+                columns[of_names] = pa.array(cells, columns[column].type)
+        if has_all:
+            every = spread(answers.probabilities, answers.columns, len(labels)).T
+            columns |= {f"p_{label}": each for label, each in zip(labels, every, strict=True)}
+        return pa.table(columns)
+
+    def _accepted(
+        self, card: ModelCard, answers: Answers, texts: Sequence[str]
+    ) -> dict[str, pa.Array]:
+        assert self.precision is not None
+        overall, by_label = self._thresholds(card)
+        needed = np.where(answers.chosen, pick(by_label, answers.columns), overall).max(axis=1)
+        has_text = np.array([bool(text.strip()) for text in texts], dtype=bool)
+        is_eligible = has_text & ~answers.is_unfamiliar
+        is_accepted = is_eligible & (answers.confidence >= needed)
+        if not card.ancestor_acceptance:
+            return {"accepted": pa.array(is_accepted)}
+        # Ancestors are proved together, and so cannot keep a promise for each label.
+        least = math.inf if self.per_label else card.ancestor_acceptance.threshold(self.precision)
+        labels = list(card.label_counts)
+        backed_off = [deepest_ancestor(it, least) for it in paths_of(answers, labels, card.scheme)]
+        nodes = np.where(is_eligible, np.array(backed_off, dtype=object), np.array(None))
+        nodes[is_accepted] = answers.take(is_accepted).predictions(labels, "single")
+        return {"accepted": pa.array(is_accepted), "accepted_label": pa.array(nodes, pa.string())}
 
     def warning(self, card: ModelCard) -> str:
         """Say which rows can never be accepted, if any."""
@@ -70,7 +107,11 @@ class Routing:
         barred = [name for name, at in zip(card.label_counts, by_label, strict=True) if at > 1]
         if not barred:
             return ""
-        which = "" if math.isinf(overall) else f" as {listing(barred, _LABELS_NAMED)}"
+        which = f" as {listing(map(card.scheme.name, barred), _LABELS_NAMED)}"
+        if math.isinf(overall):
+            which = (
+                " as predicted, though it may be by an ancestor" if card.ancestor_acceptance else ""
+            )
         return (
             f"the validation rows cannot vouch for a precision of {self.precision:g}, so no row is "
             f"accepted{which}. Ask for less, or train with more validation rows."

@@ -1,6 +1,6 @@
 """A model whose labels are renamed to match newer data, so that it can be scored on that data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
@@ -9,9 +9,15 @@ import numpy as np
 import polars as pl
 
 from lgda_core.dataset.splits import text_digest
-from lgda_core.labels import one_hot
+from lgda_core.evaluation.scoring import answers_in
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.metrics import DEEPEST_RANK
+from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.promotion.record import DataRecord
+
+# The numbers of a text's chosen labels and of its scored ones, and the latter's probabilities.
+_Answer = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -20,15 +26,13 @@ class AlignedModel:
     record: DataRecord  # Of the data that it was trained on.
     new_names: Mapping[str, str] = field(default_factory=dict)
     # By a text's digest: the decisions and probabilities that the evaluate stage recorded.
-    answers: Mapping[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    answers: Mapping[int, _Answer] = field(default_factory=dict)
     is_out_of_fold: bool = False  # Whether cross-validation gave those, to its training rows.
 
     def with_answers(self, predictions: Path, *, out_of_fold: bool) -> Self:
         """`predictions` is the evaluate stage's file. Its texts are not scored again."""
-        table, labels = pl.read_parquet(predictions), self.classifier.labels
-        given = [[row] if isinstance(row, str) else row for row in table["prediction"].to_list()]
-        probabilities = np.stack([table.get_column(f"p_{label}").to_numpy() for label in labels], 1)
-        answers = zip(one_hot(given, labels), probabilities, strict=True)
+        table = pl.read_parquet(predictions)
+        answers = _by_row(answers_in(table, self.classifier.labels))
         by_digest = dict(zip(map(text_digest, table["text"]), answers, strict=True))
         return replace(self, answers=by_digest, is_out_of_fold=out_of_fold)
 
@@ -51,24 +55,33 @@ class AlignedModel:
         """Name each of the classifier's outputs. A merged label occurs more than once."""
         return [self.new_names.get(label, label) for label in self.classifier.labels]
 
-    def predict(self, texts: Sequence[str], labels: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """Give decisions and probabilities, as (texts, labels). `labels` must include our own."""
-        own_choice, probabilities = self._own_answers(texts)
-        chosen = np.zeros((len(texts), len(labels)), dtype=bool)
-        scores = np.zeros(chosen.shape)
+    def predict(
+        self, texts: Sequence[str], labels: Sequence[str]
+    ) -> tuple[LabelMatrix, np.ndarray]:
+        """Give the decisions, and each text's best labels. `labels` must include our own."""
         column_of = {label: column for column, label in enumerate(labels)}
-        for own, label in enumerate(self.labels):
-            chosen[:, column_of[label]] |= own_choice[:, own]
-            scores[:, column_of[label]] += probabilities[:, own]
-        return chosen, scores
+        renumbered = np.array([column_of[label] for label in self.labels])
+        chosen, ranking = [], []
+        for own_choice, columns, probabilities in self._own_answers(texts):
+            chosen.append([labels[column] for column in renumbered[own_choice]])
+            scores = np.bincount(renumbered[columns], probabilities, len(labels))
+            # The first labels fill the ranking of a model that has fewer.
+            ranked = np.union1d(renumbered[columns], np.arange(min(len(labels), DEEPEST_RANK)))
+            ranking.append(ranked[np.argsort(-scores[ranked], kind="stable")[:DEEPEST_RANK]])
+        return LabelMatrix.of(chosen, labels), np.array(ranking)
 
-    def _own_answers(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    def _own_answers(self, texts: Sequence[str]) -> list[_Answer]:
         digests = list(map(text_digest, texts))
         new = {
             key: text for key, text in zip(digests, texts, strict=True) if key not in self.answers
         }
-        probabilities = self.classifier.predict_proba(new.values())
-        fresh = zip(self.classifier.card.decision.choose(probabilities), probabilities, strict=True)
+        fresh = _by_row(self.classifier.answer_texts(new.values()))
         answers = {**self.answers, **dict(zip(new, fresh, strict=True))}
-        chosen, scores = zip(*(answers[key] for key in digests), strict=True)
-        return np.array(chosen), np.array(scores)
+        return [answers[key] for key in digests]
+
+
+def _by_row(answers: Answers) -> Iterator[_Answer]:
+    every = np.arange(answers.chosen.shape[1])
+    for row, probabilities in enumerate(answers.probabilities):
+        columns = every if answers.columns is None else answers.columns[row]
+        yield columns[answers.chosen[row]], columns, probabilities

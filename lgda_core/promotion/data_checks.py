@@ -10,7 +10,7 @@ import polars as pl
 
 from lgda_core.dataset.report import RARE_BELOW
 from lgda_core.formats.rows import listing
-from lgda_core.labels import one_hot
+from lgda_core.label_matrix import LabelMatrix
 from lgda_core.promotion.aligned_model import AlignedModel
 from lgda_core.promotion.record import DataRecord
 
@@ -68,8 +68,11 @@ def _scrambled_labels(
     sample = (unseen if len(unseen) else changed).head(_MOST_ROWS_PREDICTED)
     labels = list(dict.fromkeys(champion.labels))
     chosen, _ = champion.predict(read_texts(sample["row"].to_numpy()), labels)
-    old, new = (one_hot(sample[name].to_list(), labels) for name in ("before", "labels"))
-    if (chosen & old & ~new).sum() <= 2 * (chosen & new & ~old).sum():
+    old, new = (LabelMatrix.of(sample[name].to_list(), labels) for name in ("before", "labels"))
+    with_old, with_new, with_both = (
+        len(it.rows) for it in (chosen & old, chosen & new, chosen & old & new)
+    )
+    if with_old - with_both <= 2 * (with_new - with_both):
         return None
     return (
         f"The labels look scrambled: {len(changed):,} of {len(shared):,} known texts have other "

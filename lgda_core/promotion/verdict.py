@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lgda_core.formats.rows import listing
-from lgda_core.labels import as_ratings, one_hot, sort_labels
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.labels import as_ratings, sort_labels
 from lgda_core.metrics import Outcomes
 from lgda_core.promotion.aligned_model import AlignedModel
 from lgda_core.promotion.data_checks import ReadTexts, find_data_fault
@@ -36,10 +37,10 @@ class PromotionTest:
         (ours,) = self._outcomes(self.test_rows, self.challenger)
         counts, metric = self.challenger.classifier.card.label_counts, self.objective
         shares = np.array([counts.get(label, 0) for label in self._labels(self.challenger)])
-        scores = np.broadcast_to(shares, ours.truth.shape)
-        commonest = np.broadcast_to(np.arange(len(shares)) == shares.argmax(), scores.shape)
-        score, guessing = ours.metrics()[metric], ours.of(commonest, scores).metrics()[metric]
-        evidence = Evidence(metric=metric, rows=len(scores), challenger=score, guessing=guessing)
+        score, guessing = ours.metrics()[metric], ours.of_guessing(shares).metrics()[metric]
+        evidence = Evidence(
+            metric=metric, rows=len(ours.truth), challenger=score, guessing=guessing
+        )
         figures = f"guessing the commonest label: {metric} {score:.3f} against {guessing:.3f}"
         if sign_of(metric) * (score - guessing) <= 0:
             return Verdict(False, f"It does not beat {figures}.", evidence)
@@ -65,7 +66,7 @@ class PromotionTest:
             return Verdict(False, reason, sizes)
         ours, theirs = self._outcomes(holdout, self.challenger, champion)
         evidence = sizes | paired_bootstrap(ours, theirs, self.objective)
-        if new := [label for label in self.challenger.labels if label not in champion.labels]:
+        if new := sort_labels(set(self.challenger.labels) - set(champion.labels)):
             evidence["new_labels"] = listing(new)
         if not passes_permutation_test(ours, self.objective):
             return Verdict(False, _NO_BETTER_THAN_CHANCE, evidence)
@@ -85,10 +86,11 @@ class PromotionTest:
 
     def _outcomes(self, rows: np.ndarray, *models: AlignedModel) -> list[Outcomes]:
         labels, texts = self._labels(*models), self.read_texts(rows)
-        truth = one_hot(self.challenger.record.rows["labels"].gather(rows).to_list(), labels)
+        truth = LabelMatrix.of(self.challenger.record.rows["labels"].gather(rows).to_list(), labels)
         task, ratings = self.challenger.classifier.task, as_ratings(labels)
         answers = (model.predict(texts, labels) for model in models)
-        return [Outcomes(task, truth, *each, ratings, self.groups[rows]) for each in answers]
+        perfect = Outcomes(task, truth, truth, np.zeros((len(rows), 1)), ratings, self.groups[rows])
+        return [perfect.of(*each) for each in answers]
 
 
 def passes_permutation_test(outcomes: Outcomes, objective: str) -> bool:
@@ -98,7 +100,9 @@ def passes_permutation_test(outcomes: Outcomes, objective: str) -> bool:
     """
     generator = np.random.default_rng(0)
     orders = (generator.permutation(len(outcomes.truth)) for _ in range(_PERMUTATIONS))
-    shuffled = (outcomes.of(outcomes.chosen[order], outcomes.scores[order]) for order in orders)
+    shuffled = (
+        outcomes.of(outcomes.chosen.take(order), outcomes.ranking[order]) for order in orders
+    )
     by_chance = np.array([each.metrics()[objective] for each in shuffled])
     leads = sign_of(objective) * (outcomes.metrics()[objective] - by_chance)
     return bool(np.mean(leads > 0) >= CONFIDENCE)

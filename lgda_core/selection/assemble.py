@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 from lgda_core.artifacts import TrainedMember, TrainedModel
 from lgda_core.calibration.candidates import Candidate
 from lgda_core.calibration.holdout import Holdout
+from lgda_core.label_matrix import MOST_LABELS_IN_FULL, Columns, pick, shortlist
 from lgda_core.prediction.answers import Answers
 from lgda_core.selection.choice import Choice, choose
 from lgda_core.selection.model_writer import ModelWriter
@@ -31,7 +32,7 @@ def assemble_model(
     left_out: Sequence[MemberKind] = (),
 ) -> TrainReport:
     """`left_out` are the members for which a time limit had no room."""
-    logits = {name: load_file(each.validation_logits)["logits"] for name, each in members.items()}
+    logits, columns = _held_out_logits(members)
     # A cached train stage runs no member's task, and must still be logged in full.
     report: TrainReport = {
         "used": [],
@@ -52,13 +53,15 @@ def assemble_model(
     if not data.dataset.is_labelled:
         from lgda_core.selection.unmeasured import assemble_unmeasured  # It mines with SciPy.
 
-        return assemble_unmeasured(data, members, logits, out, report)
+        return assemble_unmeasured(data, members, logits, columns, out, report)
 
     objective = choose_objective(data.settings.train.optimize, data.task)
     held_out = data.train if data.fold_count else data.validation
     holdout = Holdout.of(
         data.train.labels, held_out.labels, data.task, objective, data.label_counts
-    )
+    ).shortlisted(columns)
+    if data.scheme.always_has_ancestors(data.train.labels, holdout.labels):
+        holdout = replace(holdout, parents=data.scheme.parent_numbers(holdout.labels))
 
     def choose_on(is_used: np.ndarray, names: Iterable[str] = tuple(logits)) -> Choice:
         usable = {name: logits[name][is_used & holdout.usable] for name in names}
@@ -68,7 +71,7 @@ def assemble_model(
     writer = ModelWriter(data, members, data.descriptions.table)
 
     def save(candidate: Candidate, folder: Path) -> Answers:
-        answers = candidate.answer(logits, data.task)
+        answers = candidate.answer(logits, data.task, columns)
         is_right = holdout.is_right(candidate.decision, answers.probabilities)
         return writer.write(folder, candidate.blend, candidate.decision, answers, is_right)
 
@@ -95,20 +98,33 @@ def assemble_model(
         report["needs_no_encoder"] = lighter.score >= choice.chosen.score - _AS_GOOD
     if data.fold_count:
         for file, choose_candidate in by_file.items():
-            answers = _answer_out_of_fold(choose_candidate, logits, data)
+            answers = _answer_out_of_fold(choose_candidate, logits, columns, data)
             replace(answers, familiarity=familiarity).save(file)
     return report
 
 
+def _held_out_logits(members: Mapping[str, TrainedMember]) -> tuple[Logits, Columns]:
+    """With very many labels, give only those of a shortlist, which the members draw up together."""
+    saved = [load_file(each.validation_logits) for each in members.values()]
+    logits, columns = [each["logits"] for each in saved], saved[0].get("columns")
+    if logits[0].shape[1] > MOST_LABELS_IN_FULL:
+        columns = shortlist(np.sum(logits, axis=0))
+        logits = [pick(each, columns) for each in logits]
+    return dict(zip(members, logits, strict=True)), columns
+
+
 def _answer_out_of_fold(
-    choose_on: Callable[[np.ndarray], Candidate], logits: Logits, data: TrainingData
+    choose_on: Callable[[np.ndarray], Candidate],
+    logits: Logits,
+    columns: Columns,
+    data: TrainingData,
 ) -> Answers:
     """Answer each fold by a blend and a rule that the other folds chose, and not its own rows."""
     by_fold = []
     for fold in range(data.fold_count):
         is_held_out = data.folds == fold
         candidate = choose_on(~is_held_out if data.fold_count > 1 else is_held_out)
-        by_fold.append(candidate.answer(logits, data.task).take(is_held_out))
+        by_fold.append(candidate.answer(logits, data.task, columns).take(is_held_out))
     return Answers.join(by_fold).take(np.argsort(np.argsort(data.folds, kind="stable")))
 
 

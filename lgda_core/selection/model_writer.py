@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +18,18 @@ from lgda_core.dataset.splits import choose_folds
 from lgda_core.labels import Labelling
 from lgda_core.parquet import read_column
 from lgda_core.personal_data import redaction
+from lgda_core.prediction.ancestors import paths_of
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision
 from lgda_core.prediction.familiarity import Familiarity, WordCentroids, gather_signals
 from lgda_core.prediction.folder import TRAINING_ROWS, ModelCard, save_model
 from lgda_core.prediction.profile import TextProfile
-from lgda_core.selection.acceptance import fit_acceptance, fit_acceptance_by_label
-from lgda_core.settings.schema import MAX_TOKENS_READ
+from lgda_core.selection.acceptance import (
+    fit_acceptance,
+    fit_acceptance_by_label,
+    fit_ancestor_acceptance,
+)
 from lgda_core.training.data import TrainingData
 from lgda_core.training.split import Split
 
@@ -62,7 +67,7 @@ class ModelWriter:
         is_right: np.ndarray | None = None,
     ) -> Answers:
         """`answers` are for the held-out rows. They are given back with their familiarity."""
-        data = self._data
+        data, labels = self._data, list(self._data.label_counts)
         saved = (load_file(self._members[name].validation_logits) for name in blend.weights)
         meaning = next((each["closeness"] for each in saved if "closeness" in each), None)
         signals = gather_signals(answers.probabilities, self._closeness, meaning)
@@ -82,18 +87,29 @@ class ModelWriter:
             blend=blend,
             decision=decision,
             acceptance=None,
-            profile=TextProfile.of(self._held_out.tokens(), data.vocabulary, answers, fewest_uses),
+            profile=TextProfile.of(
+                self._held_out.tokens(), data.vocabulary, answers, len(labels), fewest_uses
+            ),
             familiarity=familiarity,
             redact=data.redacted_kinds,
             redaction_rules=redaction.RULES,
+            scheme=data.scheme,
         )
         if is_right is not None:
             # No unfamiliar row is ever accepted, so none is evidence for a threshold.
             familiar = answers.take(~answers.is_unfamiliar)
             right = is_right[~answers.is_unfamiliar]
-            by_label = fit_acceptance_by_label(familiar, right, list(data.label_counts))
+            by_label = fit_acceptance_by_label(familiar, right, labels)
             overall = fit_acceptance(familiar.confidence, right)
             card = replace(card, acceptance=overall, acceptance_by_label=by_label)
+            if data.task == "single" and data.scheme.parents:
+                truth = compress(self._held_out.labels, ~answers.is_unfamiliar)
+                true_paths = [data.scheme.lineage(label) for (label,) in truth]
+                paths = list(paths_of(familiar, labels, data.scheme))
+                backoff = fit_ancestor_acceptance(
+                    paths, true_paths, familiar.confidence, right, overall
+                )
+                card = replace(card, ancestor_acceptance=backoff)
         with tempfile.TemporaryDirectory() as temporary:
             rows = Path(temporary, TRAINING_ROWS)
             save_file(vars(self._words) | {"digests": self._seen_digests()}, rows)
@@ -117,7 +133,8 @@ class ModelWriter:
         return WordCentroids.fit(batches, labelling, list(data.label_counts), data.vocabulary)
 
     def _measure(self, words: WordCentroids, tokens: pa.Array) -> np.ndarray:
-        return words.closeness(pc.list_slice(tokens, 0, MAX_TOKENS_READ), self._data.vocabulary)
+        read = pc.list_slice(tokens, 0, self._data.settings.model.max_tokens)
+        return words.closeness(read, self._data.vocabulary)
 
     def _seen_digests(self) -> torch.Tensor:
         data = self._data

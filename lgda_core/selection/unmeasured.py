@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Mapping
-from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from lgda_core.artifacts import Descriptions, TrainedMember, TrainedModel
 from lgda_core.descriptions.describe import mine_again
 from lgda_core.descriptions.table import write_descriptions
+from lgda_core.label_matrix import Columns
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.blend import Blend
 from lgda_core.prediction.decision import Decision, Thresholds, plain_decision
@@ -28,6 +28,7 @@ def assemble_unmeasured(
     data: TrainingData,
     members: Mapping[str, TrainedMember],
     logits: Mapping[str, np.ndarray],
+    columns: Columns,
     out: TrainedModel,
     report: TrainReport,
 ) -> TrainReport:
@@ -37,14 +38,15 @@ def assemble_unmeasured(
     is_taught = members[BASELINE.name].report.get("guessed_rows")
     used = [name for name in members if is_taught or name != BASELINE.name] or [BASELINE.name]
     usual = {name: MEMBER_BY_NAME[name].usual_weight for name in used}
-    blend = Blend({name: usual[name] / sum(usual.values()) for name in used}, [0.0] * len(labels))
+    weights = {name: usual[name] / sum(usual.values()) for name in used}
+    blend = Blend(weights, [0.0] * len(labels), shortlists=columns is not None)
     decision: Decision = plain_decision(data.task, len(labels))
     if data.task == "multi":
         decision = Thresholds([0.5] * len(labels), at_least_one=True)
-    answers = Answers.of(decision, blend.probabilities(logits, data.task))
+    answers = Answers.of(decision, blend.probabilities(logits, data.task, columns), columns)
     answers.save(out.answers)
 
-    guesses = [list(compress(labels, row)) for row in answers.chosen]
+    guesses = answers.given(len(labels)).labelling(labels)
     texts, settings = data.validation.tokens(), data.settings.describe
     assert data.descriptions
     mined = mine_again(data.descriptions, texts, guesses, data.vocabulary, settings)

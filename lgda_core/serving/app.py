@@ -85,14 +85,13 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
                     metrics.predictions.labels(label).inc()
             return predictions
 
-        texts = [text[: messages.MAX_TEXT_CHARACTERS] for text in texts]
+        if not is_small(texts):
+            await asyncio.to_thread(work.check_texts, model.classifier, texts, max_work)
         if question.text is not None:
             ((answer,),) = await batcher.answer(model, texts, describe)
             one = messages.OneAnswer(**dict(answer), version=model.version)
             return Response(one.model_dump_json(exclude_none=True), media_type=_JSON)
-        if not is_small(texts):
-            await asyncio.to_thread(work.check_texts, model.classifier, texts, max_work)
-        # With thousands of labels an answer has megabytes, so each slice is written as it comes.
+        # With a thousand labels an answer has megabytes, so each slice is written as it comes.
         slices = await batcher.answer(model, texts, lambda *each: _as_json(describe(*each)))
         frame = messages.ManyAnswers(predictions=[], version=model.version)
         start, end = frame.model_dump_json(exclude_none=True).encode().split(b"[]")
@@ -103,7 +102,7 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
     @router.post("/explain", response_model_exclude_none=True, responses=too_large)
     async def explain(question: messages.ExplainQuestion) -> messages.Evidence:
         """The words that speak for a text's prediction, and against it."""
-        model, text = batcher.model, question.text[: messages.MAX_TEXT_CHARACTERS]
+        model, text = batcher.model, question.text
         asked = (model.classifier, text, question.label, question.method)
         async with one_at_a_time:
             facts = await asyncio.to_thread(work.explain_within, *asked, max_work)
@@ -136,7 +135,10 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
 def _describe(classifier: Predictor, table: pa.Table) -> list[messages.Prediction]:
     predictions = []
     for row in table.to_pylist():
-        probabilities = {label: row.pop(f"p_{label}") for label in classifier.labels}
+        if classifier.card.blend.shortlists:
+            probabilities = dict(zip(row["top"], row["top_probabilities"], strict=True))
+        else:
+            probabilities = {label: row.pop(f"p_{label}") for label in classifier.labels}
         predictions.append(messages.Prediction(**row, probabilities=probabilities))
     return predictions
 

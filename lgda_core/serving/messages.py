@@ -8,8 +8,6 @@ from lgda_core.settings.schema import ExplainMethod
 
 MAX_TEXTS = 1_000
 MAX_BODY_BYTES = 5_000_000
-# The rest of a text is cut off. A model reads 4,000 tokens, which seldom come to half of this.
-MAX_TEXT_CHARACTERS = 50_000
 _LONGEST_LABEL = 10_000
 _VERSION = Field(None, description="The registered version that answered.")
 
@@ -38,9 +36,14 @@ class Question(BaseModel):
 class Prediction(BaseModel):
     prediction: str | list[str]
     confidence: float
-    probabilities: dict[str, float]
+    probabilities: dict[str, float] = Field(description="With over 1,000 labels, those of `top`.")
+    prediction_name: str | list[str] | None = None
     accepted: bool | None = None
+    accepted_label: str | None = None
+    accepted_name: str | None = None
     top: list[str] | None = None
+    top_names: list[str] | None = None
+    top_probabilities: list[float] | None = None
     familiarity: float | None = None
     unfamiliar: bool | None = None
 
@@ -71,8 +74,15 @@ class Word(BaseModel):
     weight: float = Field(description="Positive if the word speaks for the label.")
 
 
+class Passage(BaseModel):
+    start: int
+    end: int
+    weight: float
+
+
 class LabelEvidence(BaseModel):
     label: str
+    name: str | None = None
     probability: float
     words: list[Word]
 
@@ -80,8 +90,10 @@ class LabelEvidence(BaseModel):
 class Evidence(BaseModel):
     prediction: str | list[str]
     confidence: float
+    prediction_name: str | list[str] | None = None
     method: str
     words: list[Word]
+    passages: list[Passage]
     labels: list[LabelEvidence]
     version: int | None = _VERSION
 

@@ -17,6 +17,7 @@ from lgda_core.text.treebank import TreebankTokenizer
 
 # For cutting a text into tokens, and for looking up each id.
 _SECONDS_PER_CHARACTER, _SECONDS_PER_ID = 3e-7, 6e-7
+_SECONDS_PER_LABEL = 2e-8
 # Predictions take turns slice by slice, but an explanation keeps the next waiting until it ends.
 _SHARE_FOR_EXPLANATION = 0.5
 
@@ -27,9 +28,14 @@ def check_texts(model: Ensemble, texts: Sequence[str], limit: float) -> None:
     for fitting, work in enumerate(_estimate(model, texts)):
         total += work
         if total > limit:
+            which = (
+                f"Only the first {fitting:,} of these texts fit"
+                if fitting
+                else "The first text does not fit"
+            )
             raise HTTPException(
                 413,
-                f"Only the first {fitting:,} of these texts fit in the limit on a request, which "
+                f"{which} in the limit on a request, which "
                 f"is {limit:g} seconds of one core's work. Send fewer or shorter texts at a time, "
                 "or start the server with a higher --max-work.",
             )
@@ -38,6 +44,7 @@ def check_texts(model: Ensemble, texts: Sequence[str], limit: float) -> None:
 def explain_within(
     model: Ensemble, text: str, label: str | None, method: str, limit: float
 ) -> Explanation:
+    check_texts(model, [text], limit)
     scored = ScoredText.of(model, text)
     work = next(_estimate(model, [text])) * count_passes(scored, label, method)
     if work > limit * _SHARE_FOR_EXPLANATION:
@@ -56,6 +63,7 @@ def _estimate(model: Ensemble, texts: Sequence[str]) -> Iterator[float]:
     tokenizer = TreebankTokenizer()  # Stanza's gives about as many tokens, but far more slowly.
     for text in texts:
         tokens, work = tokenizer.tokenize([text]), len(text) * _SECONDS_PER_CHARACTER
+        work += len(model.labels) * _SECONDS_PER_LABEL
         for member, rate in rates.items():
             work += rate * len(member.encode([text], tokens)[0])
         yield work

@@ -23,8 +23,9 @@ FILE_SETTINGS = ("read.label_map", "read.corrections", "read.label_list", "read.
 SOURCE_SETTINGS = (*FILE_SETTINGS, "read.query")
 TRAINED_VECTORS = ("word2vec", "cooccurrence")
 
-# A model reads this many tokens of a text, which bounds the time and memory of any one text.
-MAX_TOKENS_READ = 4_000
+# No text that may be read has more tokens than the first. The second is where the papers' recipe
+# cuts a text, and so does what takes more than linear time.
+WHOLE_TEXT, MAX_TOKENS_READ = 5_000_000, 4_000
 
 
 def setting(default: Any, meaning: str, **bounds: float) -> Any:
@@ -49,7 +50,8 @@ class ReadSettings:
     label_map: str = setting("", "A table with the columns `from` and `to`, which renames labels.")
     corrections: str = setting("", "A table of corrected labels, such as an audit's.")
     id: str = setting("", "The column of row ids, by which corrections and --new-only go.")
-    label_list: str = setting("", "A file of all the labels, perhaps each with a description.")
+    label_list: str = setting("", "A table or SKOS file of all the labels, perhaps with names.")
+    label_language: str = setting("", "The language of a SKOS file's names, if not its commonest.")
     unlabelled: str = setting("", "A file of further texts, without labels, to learn from.")
     redact: tuple[str, ...] = setting(
         ("all",), "Personal data to replace: `all`, `none`, or any of `email,phone,card,iban`."
@@ -114,6 +116,7 @@ class DescribeSettings:
 @dataclass(frozen=True)
 class ModelSettings:
     name: str = setting("auto", "A name from `lgda models`.")
+    max_tokens: int = setting(WHOLE_TEXT, "The model reads this many tokens of a text.", ge=1)
     light: bool = setting(False, "One BiGRU layer in place of LGDA's or MSAPA's encoders.")
     hidden: int = setting(64, "Recurrent units in each direction.", ge=1, le=2048)
     attention: int = setting(64, "Width of the self-attention's hidden layer.", ge=1, le=4096)
@@ -138,7 +141,9 @@ class AutoSettings:
         "", "A Hugging Face name, a folder, `probe` or `none`. If empty, the data chooses."
     )
     network: bool = setting(True, "Train the paper's network. Files with few rows a label don't.")
-    characters: bool = setting(False, "Give the linear model character n-grams, as small files do.")
+    characters: bool | Literal["auto"] = setting(
+        "auto", "Give the linear model character n-grams; with `auto`, validation rows decide."
+    )
     self_training: bool = setting(True, "Learn from unlabelled texts, where there are any.")
 
 
@@ -174,7 +179,7 @@ class TrainSettings:
     warm_up: int = setting(0, "Steps of linear learning-rate warm-up.", ge=0)
     freeze_vectors: bool = setting(False, "Leave the word vectors as they start.")
     clip: float = setting(2.0, "Clip the gradient to this norm.", gt=0)
-    max_tokens: int = setting(400, "Training texts are cut here.", ge=1, le=MAX_TOKENS_READ)
+    max_tokens: int = setting(400, "A network's training texts are cut here.", ge=1)
     validate_every: int = setting(1000, "About the most batches between validations.", ge=1)
     patience: int = setting(3, "Stop after this many validations without gain.", ge=1)
     vector_scale: float = setting(

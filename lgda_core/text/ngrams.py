@@ -3,32 +3,64 @@
 Exports carry a copy of this file, so it uses only the standard library.
 """
 
-from collections.abc import Iterator, Sequence
+import sys
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import NamedTuple
 from zlib import crc32
 
-# Character n-grams take the ids from 2 up to this, and words and pairs as many again above.
-FIRST_WORD_ID = 2**20
-_LENGTHS = (2, 3, 4, 5)
-# Character n-grams are many. Later tokens, and the ends of long ones, give none.
-_TOKENS_SPELLED, _LONGEST_WORD = 64, 24
+_LONGEST_WORD = 24  # The end of a longer token gives no character n-grams.
 
 
-def ngram_ids(tokens: Sequence[str]) -> list[int]:
-    return [number for number, _, _ in placed_ngrams(tokens)]
+class Kind(NamedTuple):
+    """Character n-grams take the ids below `buckets`, and words the next `buckets`."""
+
+    lengths: tuple[int, ...]  # Of the character n-grams.
+    tokens_spelled: int  # Later tokens give none.
+    buckets: int
+    pairs_from: int
+    tokens_paired: int = sys.maxsize
 
 
-def placed_ngrams(tokens: Sequence[str]) -> Iterator[tuple[int, int, int]]:
-    """Yield each n-gram's id, with the places of its first and last token."""
-    for place, token in enumerate(tokens):
-        yield FIRST_WORD_ID + _hash(token), place, place
-        if place:
-            yield FIRST_WORD_ID + _hash(f"{tokens[place - 1]} {token}"), place - 1, place
-        if place < _TOKENS_SPELLED and len(token) > 1:
-            spelled = f" {token[:_LONGEST_WORD]} "
-            for length in _LENGTHS:
-                for start in range(len(spelled) - length + 1):
-                    yield _hash(spelled[start : start + length]), place, place
+# A model stores the number of its kind, so no row here may change.
+FOR_FEW_ROWS, WORDS, WORDS_AND_PARTS, FOR_DOCUMENTS = 1, 2, 3, 4
+KINDS = {
+    FOR_FEW_ROWS: Kind((2, 3, 4, 5), 64, buckets=2**20, pairs_from=2**20),
+    WORDS: Kind((), 0, buckets=2**29, pairs_from=2**30),
+    WORDS_AND_PARTS: Kind((4,), sys.maxsize, buckets=2**29, pairs_from=2**30),
+    # Every word counts. Pairs and parts mark the opening, where a title or a summary usually is.
+    FOR_DOCUMENTS: Kind((4,), 200, buckets=2**29, pairs_from=2**30, tokens_paired=200),
+}
 
 
-def _hash(ngram: str) -> int:
-    return 2 + crc32(ngram.encode(errors="replace")) % (FIRST_WORD_ID - 2)
+def ngram_ids(tokens: Sequence[str], kind: int = FOR_FEW_ROWS) -> list[int]:
+    words, pairs, parts = ngrams_by_place(tokens, kind)
+    return [*words, *pairs, *chain.from_iterable(parts)]
+
+
+def ngrams_by_place(
+    tokens: Sequence[str], kind: int
+) -> tuple[list[int], list[int], list[tuple[int, ...]]]:
+    """Give the id of each word, of each pair, and of each word's character n-grams."""
+    _, tokens_spelled, buckets, pairs_from, tokens_paired = KINDS[kind]
+    pairs = pairwise(tokens[:tokens_paired])
+    return (
+        [buckets + _hash(token, buckets) for token in tokens],
+        [pairs_from + _hash(f"{first} {second}", buckets) for first, second in pairs],
+        [_spell(token[:_LONGEST_WORD], kind) for token in tokens[:tokens_spelled]],
+    )
+
+
+@lru_cache(maxsize=2**15)
+def _spell(word: str, kind: int) -> tuple[int, ...]:
+    spelled, (lengths, _, buckets, *_) = f" {word} ", KINDS[kind]
+    return tuple(
+        _hash(spelled[start : start + length], buckets)
+        for length in (lengths if len(word) > 1 else ())
+        for start in range(len(spelled) - length + 1)
+    )
+
+
+def _hash(ngram: str, buckets: int) -> int:
+    return 2 + crc32(ngram.encode(errors="replace")) % (buckets - 2)

@@ -25,7 +25,7 @@ def fit_with_folds(fit: Callable[[FitJob], MemberReport], job: FitJob) -> Member
         report = fit(_job_for(job, fold, first_fold))
         first_fold, cut_short = first_fold or report, report.get("cut_short", cut_short)
         for name, values in load_file(job.out.validation_logits).items():
-            of_all = np.empty((len(data.folds), *values.shape[1:]), dtype=np.float32)
+            of_all = np.empty((len(data.folds), *values.shape[1:]), dtype=values.dtype)
             held_out.setdefault(name, of_all)[data.folds == fold] = values
     report = fit(_job_for(job, None, first_fold))
     job.out.validation_logits.write_bytes(save(held_out))

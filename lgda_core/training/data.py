@@ -11,6 +11,7 @@ from lgda_core.artifacts import Dataset, Descriptions, Splits, Words
 from lgda_core.dataset.splits import choose_folds
 from lgda_core.descriptions.names import label_text
 from lgda_core.descriptions.table import read_description_words
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.labels import count_labels
 from lgda_core.plan.facts import CorpusSize
 from lgda_core.plan.members import is_enough_to_learn_from
@@ -96,10 +97,14 @@ class TrainingData:
         labels = count_labels(self._all_rows.labels, self.dataset.report.get("listed", {}))
         return count_labels(self.train.labels, labels)
 
+    @cached_property
+    def scheme(self) -> LabelScheme:
+        return LabelScheme.of(self.dataset.report)
+
     def label_texts(self) -> list[str]:
         """Each label's name in words, with the label list's description of it."""
         listed = self.dataset.report.get("listed", {})
-        return [label_text(label, listed.get(label, "")) for label in self.label_counts]
+        return [label_text(self.scheme.name(it), listed.get(it, "")) for it in self.label_counts]
 
     def label_sentences(self) -> list[str]:
         """Each label as an encoder reads it."""

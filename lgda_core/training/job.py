@@ -14,13 +14,15 @@ from safetensors.torch import load_file, save
 from lgda_core.artifacts import TrainedMember
 from lgda_core.calibration.holdout import Holdout
 from lgda_core.deadline import NO_DEADLINE, Deadline
+from lgda_core.label_matrix import Columns
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.names import training_objective
 from lgda_core.models.scoring import Scorer
 from lgda_core.progress import Progress, no_progress
-from lgda_core.settings.schema import MAX_TOKENS_READ
+from lgda_core.settings.schema import WHOLE_TEXT
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.data import TrainingData
+from lgda_core.training.members.table import members_of
 from lgda_core.training.split import Split
 
 
@@ -52,12 +54,11 @@ class FitJob:
             torch.manual_seed(self.data.settings.train.seed)
             yield
 
-    def encode(self, split: Split, max_tokens: int = MAX_TOKENS_READ) -> EncodedTexts:
+    def encode(self, split: Split, max_tokens: int = WHOLE_TEXT) -> EncodedTexts:
         """Give the split's texts as word ids, on the job's device."""
         file, vocabulary = self.scratch / f"{split.name}.ids", self.data.vocabulary
-        return EncodedTexts.from_tokens(
-            split.coded_tokens(), vocabulary, max_tokens, file, self.device
-        )
+        most = min(max_tokens, self.data.settings.model.max_tokens)
+        return EncodedTexts.from_tokens(split.coded_tokens(), vocabulary, most, file, self.device)
 
     def holdout(self) -> Holdout:
         data = self.data
@@ -74,16 +75,26 @@ class FitJob:
         return {name: load_file(file)["logits"].numpy()[rows] for name, file in files.items()}
 
     def save(self, scorer: Scorer, validation: EncodedTexts) -> None:
-        """Write the weights, and the validation rows' logits from which the blend is chosen."""
-        self.save_logits(scorer, scorer.score_texts(validation))
+        """Write the weights, and the validation rows' logits from which the blend is chosen.
+
+        A lone member with very many labels keeps only its shortlists.
+        """
+        if len(members_of(self.data.settings)) > 1:
+            self.save_logits(scorer, scorer.score_texts(validation))
+        else:
+            logits, columns = scorer.score_shortlists(validation)
+            self.save_logits(scorer, logits, columns=columns)
 
     def save_logits(
-        self, scorer: Scorer, logits: np.ndarray, closeness: np.ndarray | None = None
+        self,
+        scorer: Scorer,
+        logits: np.ndarray,
+        closeness: np.ndarray | None = None,
+        columns: Columns = None,
     ) -> None:
         """`closeness` is each validation row's cosine with the nearest training text."""
-        held_out = {"logits": torch.from_numpy(logits)}
-        if closeness is not None:
-            held_out["closeness"] = torch.from_numpy(closeness)
+        given = {"logits": logits, "closeness": closeness, "columns": columns}
+        held_out = {name: torch.from_numpy(it) for name, it in given.items() if it is not None}
         self.out.validation_logits.write_bytes(save(held_out))
         if self.data.fold is None:
             weights = {name: tensor.contiguous() for name, tensor in scorer.state_dict().items()}

@@ -15,7 +15,7 @@ from lgda.tasks.registry.registered import CHAMPION, has_registry, open_register
 from lgda.tasks.runtime.workspace import workspace_path
 from lgda_core.console import say
 from lgda_core.dataset.labels.corrections import STORED_ENDING, read_corrections, store_corrections
-from lgda_core.dataset.labels.label_list import read_label_list
+from lgda_core.dataset.labels.label_list import Entry, read_label_list
 from lgda_core.dataset.labels.label_map import read_label_map
 from lgda_core.dataset.read import preview_dataset
 from lgda_core.errors import InputError
@@ -24,7 +24,7 @@ from lgda_core.promotion.rereading import recover_corrections
 from lgda_core.settings.choices import build_settings, flatten
 from lgda_core.settings.schema import FILE_SETTINGS, Choices, ReadSettings
 
-_HEADERS = {"read.label_map": ["from", "to"], "read.label_list": ["label", "description"]}
+_HEADERS = {"read.label_map": ["from", "to"], "read.label_list": ["label", *Entry._fields]}
 
 
 @dataclass
@@ -106,8 +106,9 @@ def _find_files(
             notes.append(f"The champion's unlabelled texts, {file}, are gone and are left out.")
         elif name in _HEADERS and copy is not None:
             settings[name] = path = str(scratch / f"{name}.parquet")
-            schema = dict.fromkeys(_HEADERS[name], pl.String)
-            pl.DataFrame(list(copy.items()), schema, orient="row").write_parquet(path)
+            rows = [[key, *([it] if isinstance(it, str) else it)] for key, it in copy.items()]
+            schema = dict.fromkeys(_HEADERS[name][: max(map(len, rows), default=2)], pl.String)
+            pl.DataFrame(rows, schema, orient="row").write_parquet(path)
             notes.append(f"{file} is gone, so the champion's copy of it is read.")
         elif name == "read.corrections" and (copy := copy or _recover(data, settings, record)):
             settings[name] = path = str(scratch / f"champion{STORED_ENDING}")
@@ -125,7 +126,7 @@ def _recover(data: str, settings: Choices, record: DataRecord) -> str | None:
 def _copy_files(source: Path, reading: ReadSettings) -> dict[str, Any]:
     copies: dict[str, Any] = {
         "read.label_map": read_label_map(reading.label_map),
-        "read.label_list": read_label_list(reading.label_list),
+        "read.label_list": read_label_list(reading.label_list, reading.label_language),
     }
     if reading.corrections:
         columns = preview_dataset(source, reading)

@@ -117,7 +117,8 @@ class ModelRun:
             "alarms": len(facts["alarms"]),
         }
         metrics = {f"traffic/{name}": each for name, each in figures.items() if each is not None}
-        page = monitor_page(facts, self.model.name, inputs.source.name)
+        scheme = self.model.classifier.card.scheme
+        page = monitor_page(facts, self.model.name, inputs.source.name, scheme)
         return self._publish("monitor", inputs.source, facts, page, out, metrics)
 
     def _publish(

@@ -11,7 +11,7 @@ from lgda_core.labels import count_labels
 from lgda_core.parquet import column_batches
 from lgda_core.pipeline.keys import stage_key
 from lgda_core.pipeline.runner import Draft, Step
-from lgda_core.settings.schema import MAX_TOKENS_READ
+from lgda_core.settings.schema import WHOLE_TEXT
 from lgda_core.stage_reports import FindingsReport, Report
 from lgda_core.training.data import TrainingData
 
@@ -24,17 +24,17 @@ def folds_step(data: TrainingData, tokens: Tokens) -> Step[Doubts]:
     groups = data.splits.row_keys()
 
     def fill(draft: Draft[Doubts]) -> Report:
-        from lgda_core.auditing.folds import FOLDS, out_of_fold
+        from lgda_core.auditing.folds import out_of_fold
         from lgda_core.auditing.label_review import LabelReview, review_labels
 
         labelling, texts = data.dataset.labelling(), _encode(data, tokens, draft.scratch)
         labels = list(count_labels(labelling))
         reviews: dict[int, LabelReview] = {}
         scored = out_of_fold(texts, labelling, data.task, groups)
-        for number, (rows, probabilities) in enumerate(scored, start=1):
+        for rows, probabilities in scored:
             own = review_labels(probabilities, [labelling[row] for row in rows], labels, data.task)
             reviews.update(zip(rows.tolist(), own, strict=True))
-            draft.progress(number, FOLDS, "")
+            draft.progress(len(reviews), len(labelling), "")
         in_order = [reviews[row]._asdict() for row in sorted(reviews)]
         pl.DataFrame(in_order, infer_schema_length=None).write_parquet(draft.out.table)
         return {}
@@ -69,4 +69,4 @@ def _encode(data: TrainingData, tokens: Tokens, scratch: Path) -> "EncodedTexts"
     from lgda_core.models.encoded_texts import EncodedTexts
 
     batches, cpu = column_batches(tokens.tokens, "tokens"), torch.device("cpu")
-    return EncodedTexts.from_tokens(batches, data.vocabulary, MAX_TOKENS_READ, scratch / "ids", cpu)
+    return EncodedTexts.from_tokens(batches, data.vocabulary, WHOLE_TEXT, scratch / "ids", cpu)

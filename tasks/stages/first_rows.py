@@ -7,11 +7,11 @@ from lgda_core.dataset.report import UsableRows, build_report, select_usable_row
 from lgda_core.dataset.scan import Scan
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import listing
-from lgda_core.labels import MAX_LABELS, require_label_limit
+from lgda_core.labels import require_label_limit
 from lgda_core.plan.resolve import resolve
 
-# Enough rows to pass the limit on labels, and few enough to read in under a second.
-_MOST_ROWS, _MOST_CHARACTERS = MAX_LABELS + 1_000, 5_000_000
+# Few enough to read in under a second.
+_MOST_ROWS, _MOST_CHARACTERS = 6_000, 5_000_000
 _FEWEST_IDS = 20
 
 
@@ -26,7 +26,7 @@ def check_first_rows(request: Request) -> None:
     usable = select_usable_rows(scan)
     report = build_report(scan, usable)
     _refuse_ids(scan, usable)
-    require_label_limit(len(report["labels"]))
+    require_label_limit(report["labels"])
     resolve(request.recipe, request.choices, report["task"])
 
 

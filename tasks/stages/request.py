@@ -71,7 +71,7 @@ def check_request(
     source = locate_data(data, chosen.read.query, sort=True)
     preview_dataset(source, chosen.read)
     read_label_map(chosen.read.label_map)
-    read_label_list(chosen.read.label_list)
+    read_label_list(chosen.read.label_list, chosen.read.label_language)
     unlabelled = locate_data(chosen.read.unlabelled) if chosen.read.unlabelled else None
     if chosen.read.corrections:
         locate_corrections(chosen.read.corrections)

@@ -76,13 +76,18 @@ def _signature(card: dict[str, Any]) -> ModelSignature:
         names.insert(0, 0)
     inputs = [ColSpec(DataType.string, name, required=len(names) == 1) for name in names]
     labels = Array(DataType.string)
+    prediction = DataType.string if card["task"] == "single" else labels
+    with_probability = [] if card["blend"].get("shortlists") else card["label_counts"]
     outputs = [
-        ColSpec(DataType.string if card["task"] == "single" else labels, "prediction"),
+        ColSpec(prediction, "prediction"),
         ColSpec(DataType.double, "confidence"),
         ColSpec(DataType.boolean, "accepted", required=False),
+        ColSpec(DataType.string, "accepted_label", required=False),
         ColSpec(labels, "top", required=False),
+        ColSpec(Array(DataType.double), "top_probabilities", required=False),
         ColSpec(DataType.double, "familiarity", required=False),
         ColSpec(DataType.boolean, "unfamiliar", required=False),
-        *(ColSpec(DataType.double, f"p_{label}") for label, _ in card["label_counts"]),
+        ColSpec(prediction, "prediction_name", required=False),
+        *(ColSpec(DataType.double, f"p_{label}") for label, _ in with_probability),
     ]
     return ModelSignature(Schema([*inputs]), Schema([*outputs]), _PARAMS)

@@ -95,7 +95,7 @@ MANY_LABELS = [{"text": f"text {n}", "tags": [f"t{n // 3}", "all"]} for n in ran
         (list(map(only_training_label_5, planted_rows(60))), {}, "only the label '5'"),
         (list(map(unknown_validation_labels, planted_rows(60))), {}, "No validation row"),
         (planted_rows(3)[1:], {"settings": {"filter.folds": 0}}, "No rows are left for"),
-        (MANY_LABELS, {}, "5,002 labels, and the limit is 5,000"),
+        (MANY_LABELS, {"model": "msapa"}, "5,002 labels, and a network.* at most 5,000"),
     ],
     ids=["length", "task", "vectors", "one label", "validation labels", "no validation", "limit"],
 )

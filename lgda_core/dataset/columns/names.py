@@ -34,7 +34,7 @@ _ABOUT = re.compile(
 )
 # In the dotted names of labelling tools, people's annotations and a model's guesses.
 _ANNOTATIONS = re.compile(r"(.+\.)?(annotations|responses)(?=\.|$)")
-_GUESSES = re.compile(r"(^|[.-])(suggestion|prediction|draft)s?(\.|$)")
+_GUESSES = re.compile(r"(^|[.-])(suggestion|prediction|draft)s?(_name)?(\.|$)")
 _MARKED_SPANS = (".result.value.labels", ".result.value.text")  # Parts of a text, in Label Studio.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
 
@@ -154,6 +154,6 @@ def header_hints(given: Sequence[str]) -> HeaderHints:
 
 def _is_own_output(names: list[str]) -> bool:
     """Tell whether these are the columns of a file that audit, predict or suggest wrote."""
-    has_probabilities = any(name.startswith("p_") for name in names)
+    has_probabilities = any(name.startswith(("p_", "top_probabilities")) for name in names)
     is_predicted = has_probabilities and {"prediction", "confidence"} <= set(names)
     return is_predicted or ROW in names or {"suggestion", "label"} <= set(names)

@@ -15,7 +15,7 @@ def case_study(
     models: Sequence[Predictor], text: str, truth: Sequence[str], label: str | None, method: str
 ) -> str:
     cases = [_case(ScoredText.of(model, text), label, method) for model in models]
-    return render("case_study.html", cases=cases, truth=truth)
+    return render("case_study.html", cases=cases, truth=truth, scheme=models[0].card.scheme)
 
 
 def _case(scored: ScoredText, label: str | None, method: str) -> dict[str, object]:

@@ -15,7 +15,9 @@ from lgda_core.evaluation.reports.page import METRIC_NAMES, render
 from lgda_core.evaluation.reports.run_report import read_answers
 from lgda_core.evaluation.rival import SIGNIFICANCE, paired_test
 from lgda_core.evaluation.scoring import outcomes_of
-from lgda_core.labels import one_hot, sort_labels
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.label_scheme import LabelScheme
+from lgda_core.labels import sort_labels
 
 # The files logged with a run that this page reads.
 DATA, LABEL_SCORES = "data.json", "label_scores.json"
@@ -54,6 +56,7 @@ def difference_report(first: LoggedRun, second: LoggedRun) -> tuple[str, dict[st
         "difference.html",
         verdict=verdict["verdict"],
         runs=runs,
+        scheme=LabelScheme.of(second.load(DATA)),
         metrics=[name for name in first.metrics if name in METRIC_NAMES and name in second.metrics],
         data=_differing(*map(_data_facts, runs)),
         same_data=settings.pop("data.digest", None) is None,
@@ -77,8 +80,8 @@ def _verdict(
     task, truth = data[1]["task"], shared["truth_after"].to_list()
     answers = [shared[column].to_list() for column in ("prediction", "prediction_after")]
     labels = sort_labels({label for rows in (truth, *answers) for row in rows for label in row})
-    chosen = [one_hot(each, labels) for each in answers]
-    outcomes = [outcomes_of(task, labels, truth, each, each.astype("float32")) for each in chosen]
+    chosen = [LabelMatrix.of(each, labels) for each in answers]
+    outcomes = [outcomes_of(task, labels, truth, each) for each in chosen]
     metric = "macro_f1" if task == "single" else "micro_f1"
     before, after = (each.metrics()[metric] for each in outcomes)
     p_value = paired_test(outcomes[0], outcomes[1], metric, differing)

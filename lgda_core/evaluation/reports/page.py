@@ -6,11 +6,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from lgda_core.errors import InputError
-from lgda_core.prediction.explaining.shading import Word, as_html
+from lgda_core.label_scheme import LabelScheme, shorten
+from lgda_core.prediction.explaining.shading import Word, as_html, excerpt
 from lgda_core.settings.objectives import metric_style
 
 METRIC_NAMES = {
@@ -20,14 +22,16 @@ METRIC_NAMES = {
     "accuracy": "Accuracy",
     "mean_absolute_error": "Mean error in the rating",
     "quadratic_kappa": "Quadratic kappa",
+    "hierarchical_f1": "Hierarchical F1",
+    "psp_at_5": "Precision at 5, weighted for rare tags",
     **{f"p_at_{k}": f"Precision at {k}" for k in (1, 3, 5)},
     **{f"ndcg_at_{k}": f"nDCG at {k}" for k in (3, 5)},
 }
-_MOST_TAGS = 8
+_MOST_TAGS, _LONGEST_LABEL = 8, 100
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render(values)
+    return _templates().get_template(template).render({"scheme": LabelScheme()} | values)
 
 
 @cache
@@ -71,14 +75,19 @@ def clip(text: str, most_bytes: int = 80) -> str:
     return text if kept == text else kept + "…"
 
 
-def name_labels(labels: str | Sequence[str]) -> str:
+@pass_context
+def name_labels(page: Context, labels: str | Sequence[str]) -> str:
+    """Give each label with its name, if the page's scheme has one."""
     if isinstance(labels, str):
-        return clip(labels)
+        title = page["scheme"].title(labels, _LONGEST_LABEL)
+        size = len(escape(title).encode(errors="replace"))  # A page's limit is in bytes.
+        return (
+            title if size <= _LONGEST_LABEL else shorten(title, len(title) * _LONGEST_LABEL // size)
+        )
+    titles = (name_labels(page, label) for label in labels[:_MOST_TAGS])
     more = f" and {len(labels) - _MOST_TAGS:,} more" if len(labels) > _MOST_TAGS else ""
-    return ", ".join(map(clip, labels[:_MOST_TAGS])) + more or "no tag"
+    return ", ".join(titles) + more or "no tag"
 
 
 def shade(text: str, words: Sequence[Word], most_characters: int) -> Markup:
-    shown = [word for word in words if word["end"] <= most_characters]
-    cut = text if len(text) <= most_characters else text[:most_characters] + "…"
-    return Markup(as_html(cut, shown))
+    return Markup(as_html(*excerpt(text, words, most_characters)))

@@ -13,13 +13,13 @@ from lgda_core.evaluation import plots
 from lgda_core.evaluation.reports.about import RunFacts
 from lgda_core.evaluation.reports.confusion import build_confusion
 from lgda_core.evaluation.reports.page import render, shade
-from lgda_core.evaluation.scoring import outcomes_of
-from lgda_core.labels import as_ratings, one_hot
+from lgda_core.evaluation.scoring import answers_in, model_outcomes
+from lgda_core.labels import as_ratings
 from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
-_MOST_LABELS, _MOST_MISTAKES, _LENGTH_GROUPS = 200, 12, 5
+_MOST_LABELS, _MOST_MISTAKES, _LENGTH_GROUPS = 5_000, 12, 5
 # Mistakes shown for one pair of labels, so that the commonest confusion does not fill the list.
 _MOST_OF_A_KIND = 4
 _LONGEST_MISTAKE = 1_500
@@ -53,6 +53,7 @@ def scored_page(
         "scores": evaluation.report,
         "by_folds": evaluation.report["measured_on"] == "cross-validation",
         "is_single": model.task == "single",
+        "scheme": model.card.scheme,
         "labels": labels[:_MOST_LABELS],
         "label_count": len(labels),
         "confusion": build_confusion(answers["text"], truth, predicted),
@@ -77,9 +78,7 @@ def read_answers(predictions: Path, redactor: PageRedactor) -> pl.DataFrame:
 
 
 def outcomes_in(answers: pl.DataFrame, model: Predictor) -> Outcomes:
-    chosen = one_hot(answers["prediction"].to_list(), model.labels)
-    scores = np.stack([answers[f"p_{label}"].to_numpy() for label in model.labels], axis=1)
-    return outcomes_of(model.task, model.labels, answers["truth"].to_list(), chosen, scores)
+    return model_outcomes(model, answers["truth"].to_list(), answers_in(answers, model.labels))
 
 
 def _label_rows(

@@ -1,7 +1,5 @@
 """The page about a model that had no labelled rows: what it makes of the unlabelled texts."""
 
-from operator import itemgetter
-
 import numpy as np
 
 from lgda_core.artifacts import Dataset, TrainedModel
@@ -18,15 +16,23 @@ _MOST_LABELS, _EXAMPLES = 200, 3
 def unmeasured_report(about: RunFacts, trained: TrainedModel, data: Dataset) -> str:
     answers, texts = Answers.load(trained.answers), read_column(data.unlabelled, "text").to_pylist()
     words, rows = read_description_words(trained.descriptions), []
-    for column, label in enumerate(read_card(trained.model).label_counts):
-        given = np.flatnonzero(answers.chosen[:, column])
-        # The examples span all confidences, as the best alone would make the model look too good.
-        in_order = given[np.argsort(-answers.probabilities[given, column])]
+    card = read_card(trained.model)
+    labels = list(card.label_counts)
+    chosen = answers.given(len(labels))
+    for column in np.argsort(-chosen.label_sizes, kind="stable")[:_MOST_LABELS].tolist():
+        label, given = labels[column], chosen.rows[chosen.columns == column]
+        own = answers.take(given)
+        probabilities = (
+            own.probabilities[:, column]
+            if own.columns is None
+            else own.probabilities[own.columns == column]
+        )
+        # From the most confident to the least, as the former alone would look too good.
+        in_order = given[np.argsort(-probabilities)]
         places = np.unique(np.linspace(0, len(given) - 1, min(_EXAMPLES, len(given))).astype(int))
         examples = [texts[row] for row in in_order[places]]
         share = len(given) / len(texts)
         rows.append(
             {"label": label, "share": share, "words": words.get(label, []), "examples": examples}
         )
-    rows.sort(key=itemgetter("share"), reverse=True)
-    return render("unmeasured.html", about=about, texts=len(texts), labels=rows[:_MOST_LABELS])
+    return render("unmeasured.html", about=about, texts=len(texts), labels=rows, scheme=card.scheme)

@@ -15,7 +15,7 @@ from lgda_core.errors import InputError
 from lgda_core.models import members
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.scoring import Scorer
-from lgda_core.settings.schema import MAX_TOKENS_READ, ModelSettings, Task
+from lgda_core.settings.schema import ModelSettings, Task
 from lgda_core.text.vocabulary import UNKNOWN, Vocabulary
 
 Weights = Mapping[str, Tensor]
@@ -59,6 +59,7 @@ class Member:
     files: ClassVar[tuple[str, ...]] = ()
     # The name of its input in an ONNX export.
     input_name = "ids"
+    ngram_kind = 0  # Of the hashed n-grams that it reads, if any.
     # Whether it defines `evidence`.
     has_gradients = False
     # On a text of up to this many tokens, occlusion explains it better than gradients, and as fast.
@@ -75,7 +76,8 @@ class Member:
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> list[list[int]]:
         """Give each text as the ids that the module reads."""
-        return [self.saved.vocabulary.encode(text[:MAX_TOKENS_READ]) for text in tokens]
+        most = self.saved.settings.max_tokens
+        return [self.saved.vocabulary.encode(text[:most]) for text in tokens]
 
     def seconds_per_id(self) -> float:
         """Estimate the time to score each id that `encode` gives. The server bounds work by it."""

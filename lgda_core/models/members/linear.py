@@ -7,10 +7,9 @@ import torch
 from torch import Tensor
 
 from lgda_core.models.members.base import Member, TokenizedText, Weights
-from lgda_core.models.sparse.linear import LONGEST_NGRAM, Linear, TfIdf
+from lgda_core.models.sparse.linear import LONGEST_NGRAM, Linear, SparseLinear, TfIdf
 from lgda_core.models.weights import top_level, under
-from lgda_core.settings.schema import MAX_TOKENS_READ
-from lgda_core.text.ngrams import ngram_ids, placed_ngrams
+from lgda_core.text.ngrams import ngram_ids, ngrams_by_place
 
 
 class LinearMember(Member):
@@ -18,14 +17,18 @@ class LinearMember(Member):
     has_gradients = True
 
     def build(self, weights: Weights) -> Linear:
-        if "hashed" in weights:
+        self.ngram_kind = int(weights.get("hashed", 0))
+        if self.ngram_kind:
             self.input_name = "ngrams"
-        return Linear(tfidf=TfIdf(**under("tfidf.", weights)), **top_level(weights))
+        scorer = SparseLinear if "columns" in weights else Linear
+        return scorer(tfidf=TfIdf(**under("tfidf.", weights)), **top_level(weights))
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> list[list[int]]:
-        if self.scorer.hashed is None:
+        if not self.ngram_kind:
             return super().encode(texts, tokens)
-        return [ngram_ids(text[:MAX_TOKENS_READ]) for text in tokens]
+        return [
+            ngram_ids(text[: self.saved.settings.max_tokens], self.ngram_kind) for text in tokens
+        ]
 
     @torch.no_grad()
     def evidence(self, text: TokenizedText, directions: Tensor, steps: int) -> np.ndarray:
@@ -34,22 +37,25 @@ class LinearMember(Member):
         (features,), (values,) = tfidf(ids)
         value_of = torch.zeros_like(tfidf.idf).index_add_(0, features, values)
         (placed,) = tfidf.features_by_place(ids)
-        _, which, counts = placed.unique(return_inverse=True, return_counts=True)
-        terms = directions @ self.scorer.weight[placed].float().T * value_of[placed] / counts[which]
-        weights = torch.zeros(len(directions), ids.shape[1], device=ids.device)
-        for length, of_length in enumerate(terms.chunk(LONGEST_NGRAM, dim=1), start=1):
+        distinct, which, counts = placed.unique(return_inverse=True, return_counts=True)
+        shares = self.scorer.terms(distinct, value_of[distinct], directions) / counts
+        terms = shares[:, which].cpu().numpy()
+        if self.ngram_kind:
+            return _by_token(terms, text.tokens, self.ngram_kind)
+        weights = np.zeros((len(directions), ids.shape[1]))
+        for length, of_length in enumerate(np.split(terms, LONGEST_NGRAM, axis=1), start=1):
             for word in range(length):
-                weights += of_length.roll(word, dims=1) / length  # Only zeros wrap around.
-        by_id = weights.cpu().numpy()
-        return by_id if self.scorer.hashed is None else _by_token(by_id, text.tokens)
+                weights += np.roll(of_length, word, axis=1) / length  # Only zeros wrap around.
+        return weights
 
 
-def _by_token(by_ngram: np.ndarray, tokens: list[str]) -> np.ndarray:
-    _, firsts, lasts = np.array(list(placed_ngrams(tokens))).T
-    weights = np.zeros((len(tokens), len(by_ngram)))
-    for places in (firsts, lasts):
-        np.add.at(weights, places, by_ngram.T / 2)
-    return weights.T
+def _by_token(by_ngram: np.ndarray, tokens: list[str], kind: int) -> np.ndarray:
+    words, pairs, parts = ngrams_by_place(tokens, kind)
+    weights, of_pairs, of_parts = np.split(by_ngram, [len(words), len(words) + len(pairs)], axis=1)
+    weights[:, : len(pairs)] += of_pairs / 2
+    weights[:, 1 : len(pairs) + 1] += of_pairs / 2
+    places = np.repeat(np.arange(len(parts)), list(map(len, parts)) or 0)
+    return weights + [np.bincount(places, each, len(words)) for each in of_parts]
 
 
 MEMBER = LinearMember

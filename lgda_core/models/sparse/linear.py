@@ -4,6 +4,7 @@ Each n-gram is one integer, so that the features need no strings and can be expo
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ LONGEST_NGRAM = 3
 ID_LIMIT = 2**21
 NO_NGRAM = 0
 TOKENS_AT_ONCE = 30_000
+_BYTES_A_SPARSE_TOKEN = 10_000
 
 
 def ngram_keys(ids: Tensor) -> Tensor:
@@ -35,6 +37,8 @@ def ngram_keys(ids: Tensor) -> Tensor:
 class TfIdf(Tables):
     keys: Tensor  # Sorted. The first is NO_NGRAM, with an idf of 0, and stands for all unknown.
     idf: Tensor
+    # Whether each id is a feature by itself, as a hashed n-gram is, and forms no pair or triple.
+    ids_are_keys = False
 
     def forward(self, ids: Tensor) -> tuple[Tensor, Tensor]:
         """Give each text's feature numbers and their values, both (batch, 3 * tokens).
@@ -51,7 +55,7 @@ class TfIdf(Tables):
 
     def features_by_place(self, ids: Tensor) -> Tensor:
         """The feature that starts at each token: for words, then pairs, then triples."""
-        keys = ngram_keys(ids)
+        keys = ids.long() if self.ids_are_keys else ngram_keys(ids)
         if torch.jit.is_tracing():
             places = _bisect(self.keys, keys)
         else:
@@ -61,7 +65,8 @@ class TfIdf(Tables):
     def sparse_rows(self, ids: Tensor) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """As `forward`, but three times as fast on a CPU: the values, features and row starts."""
         table = self.keys.numpy()
-        keys = (ngram_keys(ids) if table[-1] >= ID_LIMIT else ids.long()).numpy()
+        has_pairs = table[-1] >= ID_LIMIT and not self.ids_are_keys
+        keys = (ngram_keys(ids) if has_pairs else ids.long()).numpy()
         # In order, the searches find the table in the processor's cache.
         order = np.argsort(keys, axis=None)
         wanted = keys.ravel()[order]
@@ -83,14 +88,14 @@ class TfIdf(Tables):
 class Linear(Scorer):
     weight: Tensor
     bias: Tensor
-    hashed: Tensor | None  # Stored only by a model that reads hashed n-grams, and not word ids.
+    hashed: Tensor | None  # The kind of hashed n-grams that it reads, if it reads no word ids.
 
     def __init__(
         self, *, tfidf: TfIdf, weight: Tensor, bias: Tensor, hashed: Tensor | None = None
     ) -> None:
         """weight is (features, labels), and may be in half precision to halve the model's file."""
         super().__init__()
-        self.tfidf = tfidf
+        self.tfidf, tfidf.ids_are_keys = tfidf, hashed is not None
         self.register_buffer("weight", weight)
         self.register_buffer("bias", bias)
         self.register_buffer("hashed", hashed)
@@ -110,15 +115,86 @@ class Linear(Scorer):
             return super().score_texts(texts)
         logits = torch.empty(len(texts), self.num_labels)
         for rows, ids in texts.batches(TOKENS_AT_ONCE):
-            values, features, starts = map(torch.from_numpy, self.tfidf.sparse_rows(ids))
-            logits[rows] = self.bias + functional.embedding_bag(
-                features, self._full_weight, starts[:-1], mode="sum", per_sample_weights=values
-            )
+            logits[rows] = self.bias + self._multiply(*self.tfidf.sparse_rows(ids))
         return logits.numpy()
+
+    def terms(self, features: Tensor, values: Tensor, directions: Tensor) -> Tensor:
+        """Give (directions, features): how far each of a text's features moves the logits."""
+        return directions @ self.weight[features].float().T * values
+
+    def _multiply(self, *rows: np.ndarray) -> Tensor:
+        values, features, starts = map(torch.from_numpy, rows)
+        return functional.embedding_bag(
+            features, self._full_weight, starts[:-1], mode="sum", per_sample_weights=values
+        )
 
     @cached_property
     def _full_weight(self) -> Tensor:
         return self.weight.float()
+
+
+class SparseLinear(Linear):
+    """For many labels. The weights are a matrix (features, labels) in compressed sparse rows."""
+
+    starts: Tensor
+    columns: Tensor
+    slope: Tensor
+
+    def __init__(self, *, starts: Tensor, columns: Tensor, slope: Tensor, **tables: Any) -> None:
+        super().__init__(**tables)
+        self.register_buffer("starts", starts)
+        self.register_buffer("columns", columns)
+        self.register_buffer("slope", slope)
+
+    def bytes_per_text(self, tokens: int) -> int:
+        return _BYTES_A_SPARSE_TOKEN * tokens + 4 * self.num_labels
+
+    def forward(self, ids: Tensor) -> Tensor:
+        features, values = self.tfidf(ids)
+        texts, places = torch.nonzero(values).unbind(dim=1)
+        owners, entries = self._entries_of(features[texts, places])
+        terms = values[texts, places][owners] * self.weight[entries].float()
+        cells = texts[owners] * self.num_labels + self.columns[entries].long()
+        sums = torch.zeros_like(self.bias).repeat(ids.shape[0]).scatter_add(0, cells, terms)
+        return self.bias + self._compress(sums.view(-1, self.num_labels))
+
+    def terms(self, features: Tensor, values: Tensor, directions: Tensor) -> Tensor:
+        owners, entries = self._entries_of(features)
+        terms, columns = values[owners] * self.weight[entries], self.columns[entries].long()
+        sums = torch.bincount(columns, terms, self.num_labels).abs().clamp(min=1e-6)
+        terms *= (self._compress(sums) / sums)[columns]  # So that they add up to the logit.
+        by_feature = [
+            torch.bincount(owners, it[columns] * terms, len(features)) for it in directions
+        ]
+        return torch.stack(by_feature).float()
+
+    def _compress(self, sums: Tensor) -> Tensor:
+        """A sum is about proportional to a probability, and so its logarithm to a logit."""
+        return self.slope * sums.sign() * (1 + sums.abs()).log()
+
+    def _entries_of(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """List these features' weights: each one's place in `features`, and in `weight`."""
+        sizes = self.starts[features + 1] - self.starts[features]
+        ends = sizes.cumsum(dim=0)
+        # As repeat_interleave would, which ONNX runs as a slow loop.
+        steps = torch.arange(sizes.sum() + 1, device=features.device)  # type: ignore[call-overload]
+        marks = torch.zeros_like(steps).scatter_add(0, ends, torch.ones_like(ends))
+        owners = marks.cumsum(dim=0)[:-1]
+        return owners, steps[:-1] + (self.starts[features + 1] - ends)[owners]
+
+    def _multiply(self, *rows: np.ndarray) -> Tensor:
+        from scipy import sparse  # Slow to import, but ten times as fast as `forward`.
+
+        weights = (self._full_weight.numpy(), self.columns.numpy(), self._narrow_starts)
+        features = len(self.starts) - 1
+        texts = sparse.csr_array(rows, shape=(len(rows[-1]) - 1, features))
+        product = texts @ sparse.csr_array(weights, shape=(features, self.num_labels))
+        product.data = self._compress(torch.from_numpy(product.data)).numpy()
+        return torch.from_numpy(product.toarray())
+
+    @cached_property
+    def _narrow_starts(self) -> np.ndarray:
+        return self.starts.int().numpy()  # Or SciPy would widen the columns for each product.
 
 
 def _bisect(table: Tensor, keys: Tensor) -> Tensor:

@@ -7,16 +7,17 @@ from typing import Self
 import numpy as np
 import torch
 
+from lgda_core.label_matrix import spread
 from lgda_core.models.members.base import TokenizedText
 from lgda_core.personal_data.redaction import original_spans
+from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.blend import to_probabilities
 from lgda_core.prediction.ensemble import Ensemble
-from lgda_core.settings.schema import MAX_TOKENS_READ
 
 # Occlusion deletes a longer text in runs of tokens, which share their weight.
-MOST_DELETIONS = 200
-# No model reads further than this, and a text may have millions of characters.
-_MOST_CHARACTERS = 50_000
+_MOST_DELETIONS, _FEWEST_DELETIONS, _TOKENS_IN_DELETIONS = 200, 10, 800_000
+# A member that reads texts as typed may go past the last token, but not past this.
+_FEWEST_CHARACTERS = 50_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,8 @@ class ScoredText(TokenizedText):
     @classmethod
     def of(cls, model: Ensemble, given: str) -> Self:
         (text,), (tokens,) = model.read([given])
-        tokens, spans = tokens[:MAX_TOKENS_READ], model.tokenizer.spans(text)[:MAX_TOKENS_READ]
+        most = model.card.model.max_tokens
+        tokens, spans = tokens[:most], model.tokenizer.spans(text)[:most]
         return cls(text, tokens, spans, model, model.logits([text], [tokens])[0], given)
 
     @cached_property
@@ -38,9 +40,13 @@ class ScoredText(TokenizedText):
         card = self.model.card
         return original_spans(self.given, card.redact, self.spans, card.redaction_rules)
 
+    @cached_property
+    def answer(self) -> Answers:
+        return Answers.of(self.model.card.decision, *self.model.probabilities(self.logits[None]))
+
     @property
     def probabilities(self) -> np.ndarray:
-        return to_probabilities(self.logits[None], self.model.task)[0]
+        return spread(self.answer.probabilities, self.answer.columns, len(self.logits))[0]
 
     def directions(self, labels: list[int]) -> np.ndarray:
         """Differentiate these labels' log-odds with respect to the logits: (these, all labels)."""
@@ -63,10 +69,17 @@ def weigh_by_gradients(text: ScoredText, labels: list[int], steps: int) -> np.nd
     return total
 
 
+def count_deletions(tokens: int) -> int:
+    return min(
+        tokens, _MOST_DELETIONS, max(_FEWEST_DELETIONS, _TOKENS_IN_DELETIONS // max(tokens, 1))
+    )
+
+
 def weigh_by_occlusion(text: ScoredText, labels: list[int]) -> np.ndarray:
     """Delete each token in turn. This suits any model, but underrates redundant words."""
-    typed, tokens, spans = text.text[:_MOST_CHARACTERS], text.tokens, text.spans
-    runs = np.array_split(np.arange(len(tokens)), min(len(tokens), MOST_DELETIONS))
+    tokens, spans = text.tokens, text.spans
+    typed = text.text[: max(spans[-1][1], _FEWEST_CHARACTERS)]
+    runs = np.array_split(np.arange(len(tokens)), count_deletions(len(tokens)))
     texts = [f"{typed[: spans[run[0]][0]]} {typed[spans[run[-1]][1] :]}" for run in runs]
     without = [tokens[: run[0]] + tokens[run[-1] + 1 :] for run in runs]
     falls = text.logits - text.model.logits(texts, without)

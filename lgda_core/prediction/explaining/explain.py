@@ -6,13 +6,13 @@ from lgda_core.errors import InputError, suggestion
 from lgda_core.labels import canonical_label
 from lgda_core.models.networks.attention_maps import COMBINED
 from lgda_core.prediction.explaining.evidence import (
-    MOST_DELETIONS,
     ScoredText,
+    count_deletions,
     weigh_by_attention,
     weigh_by_gradients,
     weigh_by_occlusion,
 )
-from lgda_core.prediction.explaining.shading import Explanation, Word
+from lgda_core.prediction.explaining.shading import Explanation, Word, strongest_passages
 from lgda_core.settings.schema import EXPLAIN_METHODS
 
 _INTEGRATION_STEPS = 6
@@ -24,7 +24,7 @@ def explain(scored: ScoredText, label: str | None = None, method: str = "auto") 
     model, probabilities = scored.model, scored.probabilities
     method, numbers = _choose_method(scored, method), labels_to_explain(scored, label)
     weights = _weigh(scored, numbers, method)
-    (prediction,) = model.decide(probabilities[None])
+    (prediction,) = scored.answer.predictions(model.labels, model.task)
     sign = -1 if label is None and prediction == [] and method != "attention" else 1
     by_label = [
         {
@@ -34,13 +34,19 @@ def explain(scored: ScoredText, label: str | None = None, method: str = "auto") 
         }
         for number, row in zip(numbers, weights, strict=True)
     ]
+    words = as_words(scored, sign * weights.sum(axis=0))
     facts = {
         "prediction": prediction,
-        "confidence": float(model.card.decision.confidence(probabilities[None])[0]),
+        "confidence": float(scored.answer.confidence[0]),
         "method": method,
-        "words": as_words(scored, sign * weights.sum(axis=0)),
+        "words": words,
+        "passages": strongest_passages(words),
         "labels": by_label,
     }
+    if (scheme := model.card.scheme).names:
+        facts["prediction_name"] = scheme.names_of(prediction)
+        for each, number in zip(by_label, numbers, strict=True):
+            each["name"] = scheme.name(model.labels[number])
     return Explanation(facts, scored.given)
 
 
@@ -48,7 +54,7 @@ def count_passes(scored: ScoredText, label: str | None, method: str) -> int:
     """How many times an explanation scores the text. A gradient costs as much as three scores."""
     method = _choose_method(scored, method)
     if method == "occlusion":
-        return min(len(scored.tokens), MOST_DELETIONS)
+        return count_deletions(len(scored.tokens))
     steps = _INTEGRATION_STEPS if method == "integrated" else 1
     return 1 if method == "attention" else 3 * steps * len(labels_to_explain(scored, label))
 
@@ -58,7 +64,7 @@ def labels_to_explain(scored: ScoredText, label: str | None) -> list[int]:
     model, probabilities = scored.model, scored.probabilities
     if label is not None:
         return [find_label(label, model.labels)]
-    (is_chosen,) = model.card.decision.choose(probabilities[None])
+    (is_chosen,) = scored.answer.given(len(model.labels)).dense()
     order = np.argsort(-probabilities, kind="stable")
     return order[is_chosen[order]][:_MOST_LABELS].tolist() or [int(order[0])]
 

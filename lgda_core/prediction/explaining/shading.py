@@ -3,17 +3,26 @@
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from html import escape
+from itertools import accumulate
 from typing import Any, TypedDict
 
 # Blue and orange, which the colour-blind can tell apart.
 FOR, AGAINST = (33, 130, 230), (240, 125, 20)
 _FAINTEST, _DARKEST = 0.08, 0.6
+_PASSAGES, _WORDS_IN_PASSAGE = 5, 40
+_LONGEST_SHOWN, _GAP = 3_000, " […] "
 
 
 class Word(TypedDict):
     start: int
     end: int
     word: str
+    weight: float
+
+
+class Passage(TypedDict):
+    start: int
+    end: int
     weight: float
 
 
@@ -26,10 +35,41 @@ class Explanation(dict[str, Any]):
 
     def _repr_html_(self) -> str:
         return "".join(
-            f"<p><b>{escape(each['label'])}</b> ({each['probability']:.0%}): "
-            f"{as_html(self.text, each['words'])}</p>"
+            f"<p><b>{escape(each.get('name', each['label']))}</b> ({each['probability']:.0%}): "
+            f"{as_html(*excerpt(self.text, each['words']))}</p>"
             for each in self["labels"]
         )
+
+
+def strongest_passages(words: Sequence[Word]) -> list[Passage]:
+    """Give the runs of words that speak most for the label, the strongest first and apart."""
+    size, sums = min(_WORDS_IN_PASSAGE, len(words)), [0, *accumulate(it["weight"] for it in words)]
+    weights = [last - first for first, last in zip(sums, sums[size:], strict=False)]
+    firsts: list[int] = []
+    for first in sorted(range(len(weights)), key=weights.__getitem__, reverse=True):
+        if len(firsts) == _PASSAGES or weights[first] <= 0:
+            break
+        if all(abs(first - other) >= size for other in firsts):
+            firsts.append(first)
+    return [
+        Passage(start=words[it]["start"], end=words[it + size - 1]["end"], weight=weights[it])
+        for it in firsts
+    ]
+
+
+def excerpt(text: str, words: Sequence[Word], most: int = _LONGEST_SHOWN) -> tuple[str, list[Word]]:
+    """Shorten a long text to its strongest passages, and give their words with new offsets."""
+    if len(text) <= most:
+        return text, list(words)
+    shown, kept = "", []
+    for passage in strongest_passages(words) or [Passage(start=0, end=len(text), weight=0)]:
+        shown += _GAP if shown or passage["start"] else ""
+        start, end = passage["start"], min(passage["end"], passage["start"] + most // _PASSAGES)
+        shift = len(shown) - start
+        inside = (word for word in words if start <= word["start"] and word["end"] <= end)
+        kept += [it | {"start": it["start"] + shift, "end": it["end"] + shift} for it in inside]
+        shown += text[start:end]
+    return shown + _GAP.rstrip(), kept
 
 
 def segments(text: str, words: Sequence[Word]) -> Iterator[tuple[str, float]]:

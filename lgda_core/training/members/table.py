@@ -79,10 +79,11 @@ MEMBERS = (
     MemberKind(
         "linear",
         "the linear model",
-        version=4,
+        version=5,
         joins=lambda settings: settings.model.name in ("auto", "linear"),
         inputs=("vocabulary", "the labels' words", "a teacher's guesses"),
-        settings=("auto.characters",),
+        settings=("auto.characters", "model.max_tokens"),
+        packages=("scipy",),
         runs_in_background=True,
     ),
     MemberKind(

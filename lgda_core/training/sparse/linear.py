@@ -1,5 +1,6 @@
-"""Fit the linear model: choose its kind and its C on a sample, and then fit it to all the rows."""
+"""Fit the linear model with dense weights: choose its kind and C on a sample, then fit all rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,12 +16,14 @@ from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.models.sparse.linear import Linear
 from lgda_core.progress import Progress, no_progress
 from lgda_core.stage_reports import MemberReport
-from lgda_core.training.sparse.ngrams import fit_hashed_tfidf, fit_tfidf, to_matrix
+from lgda_core.text.ngrams import FOR_DOCUMENTS
+from lgda_core.training.sparse.ngrams import fit_features, sample_rows, to_matrix
 from lgda_core.training.sparse.svm import Svms, sum_of_thresholds, through_stack
 
 # These bound the model's file, to about 50 MB, and the memory of fitting it.
 _MOST_WEIGHTS, _MOST_FEATURES, _MOST_TOKENS = 24_000_000, 1_000_000, 16_000_000
 _TOKENS_IN_SEARCH, _TOKENS_IN_STACK, _FEWEST_TOKENS_IN_A_HURRY = 1_200_000, 4_000_000, 100_000
+_REPEATS_IN_DOCUMENT = 4  # A long text repeats its words, and so costs less than its length.
 _COSTS = (0.05, 0.15, 0.4, 1.0, 3.0)  # The SVMs' C.
 _FIRST_COST = 0.4
 _COST_BY_ROWS = -0.25  # The best C goes with about this power of the number of rows.
@@ -48,29 +51,33 @@ def fit_linear(
     holdout: Holdout,
     progress: Progress = no_progress,
     chosen: MemberReport | None = None,
-    *,
-    hashed: bool = False,
+    ngram_kind: int = 0,
     deadline: Deadline = NO_DEADLINE,
 ) -> tuple[Linear, MemberReport]:
     """Give the model and what was chosen for it. With `chosen`, the validation rows choose nothing.
 
-    `hashed` texts are the ids of n-grams, and others are the ids of words.
+    With an `ngram_kind` the texts are the ids of hashed n-grams, and otherwise the ids of words.
     """
-    labels, wanted = holdout.labels, min(int(train.lengths.sum()), _MOST_TOKENS)
+    labels, is_long = holdout.labels, ngram_kind == FOR_DOCUMENTS
+    repeats = _REPEATS_IN_DOCUMENT if is_long else 1
+    wanted = min(math.ceil(train.lengths.sum() / repeats), _MOST_TOKENS)
     tokens, searched = _affordable_tokens(wanted, len(labels), deadline.budget())
     is_cut_short = tokens < wanted or searched < min(wanted, _TOKENS_IN_SEARCH)
-    rows = _sample_rows(train.lengths, tokens)
+    rows = sample_rows(train.lengths, tokens * repeats)
     most_features = min(_MOST_FEATURES, _MOST_WEIGHTS // len(labels))
-    tfidf = (fit_hashed_tfidf if hashed else fit_tfidf)(train, rows, most_features)
+    tfidf = fit_features(train, rows, most_features, ngram_kind)
     truth = one_hot([labelling[row] for row in rows], labels)
     svms = Svms(to_matrix(tfidf, train, rows), truth, holdout)
-    sample = svms.take(_sample_rows(train.lengths[rows], searched))
+    sample = svms.take(sample_rows(train.lengths[rows], searched * repeats))
 
     if chosen:
         cost, ordered, weight = chosen["c"], chosen["ordered"], None
+        svms.selective = chosen.get("selective", False)
     else:
         held_out = to_matrix(tfidf, validation, np.flatnonzero(holdout.usable))
-        best, ordered = _Search(sample, held_out, holdout).run()
+        search = _Search(sample, held_out, holdout)
+        svms.selective = sample.selective = is_long and search.prefers_selective()
+        best, ordered = search.run()
         cost = best.cost * _cost_ratio(svms, sample)
         weight = best.weight if sample is svms else None
     if ordered:
@@ -84,10 +91,10 @@ def fit_linear(
         weight = svms.one_against_rest(cost, np.arange(len(labels)), progress)
 
     weights = torch.from_numpy(weight)
-    mark = torch.tensor(True) if hashed else None
+    mark = torch.tensor(ngram_kind) if ngram_kind else None
     model = Linear(tfidf=tfidf, weight=weights[:-1].half(), bias=weights[-1].clone(), hashed=mark)
     report = MemberReport(features=len(tfidf.keys) - 1, rows=len(rows), c=cost, ordered=ordered)
-    report["parameters"] = model.weight.numel()
+    report["parameters"], report["selective"] = model.weight.numel(), svms.selective
     if is_cut_short:
         report["cut_short"] = f"learnt from {len(rows):,} of {len(train):,} rows"
     return model, report
@@ -97,6 +104,13 @@ class _Search:
     def __init__(self, svms: Svms, held_out: sparse.csr_array, holdout: Holdout) -> None:
         self._svms, self._held_out, self._holdout = svms, held_out, holdout
         self._probes = _probe_labels(svms.truth.sum(axis=0))
+
+    def prefers_selective(self) -> bool:
+        losses = []
+        for selective in (False, True):
+            self._svms.selective = selective
+            losses.append(self._loss(self._svms.one_against_rest(_FIRST_COST, self._probes)))
+        return losses[1] < losses[0]
 
     def run(self) -> tuple[_Trial, bool]:
         """Give the best trial, and whether it is ordinal."""
@@ -138,7 +152,7 @@ class _Search:
 
 
 def _fit_stack(svms: Svms, lengths: np.ndarray, cost: float, order: np.ndarray) -> np.ndarray:
-    sample = svms.take(_sample_rows(lengths, _TOKENS_IN_STACK))
+    sample = svms.take(sample_rows(lengths, _TOKENS_IN_STACK))
     if sample.truth.sum(axis=0).min() < _FEWEST_ROWS_TO_STACK:
         return sum_of_thresholds(order)
     return sample.stack_thresholds(cost / _cost_ratio(svms, sample), order)
@@ -166,8 +180,3 @@ def _affordable_tokens(wanted: int, labels: int, seconds: float) -> tuple[int, i
     searched = min(searched, max(_FEWEST_TOKENS_IN_A_HURRY, int(seconds / 3 / in_search)))
     affordable = int((seconds - searched * in_search) / in_fit)
     return min(wanted, max(searched, affordable)), searched
-
-
-def _sample_rows(lengths: np.ndarray, tokens: int) -> np.ndarray:
-    shuffled = np.random.default_rng(0).permutation(len(lengths))
-    return np.sort(shuffled[lengths[shuffled].cumsum() <= tokens])

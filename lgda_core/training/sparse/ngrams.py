@@ -1,7 +1,6 @@
 """The n-grams that the linear model reads, and texts as a sparse matrix of them.
 
-Pairs and triples lower the log loss by 4 to 7%. On large corpora, character n-grams would add
-little, at five times the time.
+Pairs and triples lower the log loss by 4 to 7%.
 """
 
 import numpy as np
@@ -17,40 +16,58 @@ from lgda_core.models.sparse.linear import (
     TfIdf,
     ngram_keys,
 )
-from lgda_core.text.ngrams import FIRST_WORD_ID
+from lgda_core.text.ngrams import FOR_FEW_ROWS, KINDS
 
 # Each further word scales an n-gram by this. Long ones are many, and would drown the words.
 _WEIGHT_OF_LENGTH = 0.6
 _WEIGHT_OF_CHARACTERS = 0.5
+_ALL_KEYS = 2**63 - 1
 
 
 def fit_tfidf(
-    texts: EncodedTexts,
-    rows: np.ndarray,
-    most_features: int,
-    *,
-    only_words: bool = False,
-    fewest_texts: int = 2,
+    texts: EncodedTexts, rows: np.ndarray, most_features: int, *, only_words: bool = False
 ) -> TfIdf:
     """Keep the n-grams that occur in the most of these rows."""
-    keys, counts = _count_texts(texts, rows, only_words, fewest_texts)
+    keys, counts = _count_texts(texts, rows, only_words, once_below=0)
     if not len(keys):
-        keys, counts = _count_texts(texts, rows, only_words, fewest_texts=1)
-    kept = np.sort(np.argsort(-counts, kind="stable")[:most_features])
-    keys, counts = keys[kept], counts[kept]
+        keys, counts = _count_texts(texts, rows, only_words, once_below=_ALL_KEYS)
     further_words = np.searchsorted([ID_LIMIT, ID_LIMIT**2], keys, side="right")
-    idf = (1 + np.log((1 + len(rows)) / (1 + counts))) * _WEIGHT_OF_LENGTH**further_words
-    return TfIdf(
-        keys=torch.from_numpy(np.insert(keys, 0, NO_NGRAM)),
-        idf=torch.from_numpy(np.insert(idf, 0, 0)).float(),
-    )
+    idf = _idf(counts, len(rows)) * _WEIGHT_OF_LENGTH**further_words
+    return _commonest(keys, idf, counts, most_features)
 
 
-def fit_hashed_tfidf(texts: EncodedTexts, rows: np.ndarray, most_features: int) -> TfIdf:
-    """Each id is an n-gram already. The rows are few, so even one that occurs once is kept."""
-    tfidf = fit_tfidf(texts, rows, most_features, only_words=True, fewest_texts=1)
-    tfidf.idf[tfidf.keys < FIRST_WORD_ID] *= _WEIGHT_OF_CHARACTERS
+def fit_features(texts: EncodedTexts, rows: np.ndarray, most_features: int, kind: int) -> TfIdf:
+    """With a `kind`, each id is a hashed n-gram already, and only a pair need occur twice."""
+    if not kind:
+        return fit_tfidf(texts, rows, most_features)
+    first_word, first_pair = KINDS[kind].buckets, KINDS[kind].pairs_from
+    is_small = kind == FOR_FEW_ROWS
+    keys, counts = _count_texts(texts, rows, True, _ALL_KEYS if is_small else first_pair)
+    if is_small:
+        scales = np.where(keys < first_word, _WEIGHT_OF_CHARACTERS, 1)
+    else:
+        scales = np.where(keys < first_pair, 1, _WEIGHT_OF_LENGTH)
+    tfidf = _commonest(keys, _idf(counts, len(rows)) * scales, counts, most_features)
+    tfidf.ids_are_keys = True
     return tfidf
+
+
+def sample_rows(lengths: np.ndarray, tokens: int) -> np.ndarray:
+    """Draw rows that hold up to so many tokens in all, and at least one."""
+    shuffled = np.random.default_rng(0).permutation(len(lengths))
+    return np.sort(shuffled[: max(1, np.count_nonzero(lengths[shuffled].cumsum() <= tokens))])
+
+
+def _idf(counts: np.ndarray, rows: int) -> np.ndarray:
+    return 1 + np.log((1 + rows) / (1 + counts))
+
+
+def _commonest(keys: np.ndarray, idf: np.ndarray, counts: np.ndarray, most: int) -> TfIdf:
+    kept = np.sort(np.argsort(-counts, kind="stable")[:most])
+    return TfIdf(
+        keys=torch.from_numpy(np.insert(keys[kept], 0, NO_NGRAM)),
+        idf=torch.from_numpy(np.insert(idf[kept], 0, 0)).float(),
+    )
 
 
 def to_matrix(tfidf: TfIdf, texts: EncodedTexts, rows: np.ndarray) -> sparse.csr_array:
@@ -72,9 +89,9 @@ def to_matrix(tfidf: TfIdf, texts: EncodedTexts, rows: np.ndarray) -> sparse.csr
 
 
 def _count_texts(
-    texts: EncodedTexts, rows: np.ndarray, only_words: bool, fewest_texts: int
+    texts: EncodedTexts, rows: np.ndarray, only_words: bool, once_below: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Give the n-grams that are in enough of the rows, and in how many."""
+    """Give the n-grams that are in two rows or more, and in how many. Low keys need only one."""
     # One array, sorted in place: np.unique would need three times the memory.
     found, size = np.empty(LONGEST_NGRAM * texts.lengths[rows].sum(), dtype=np.int64), 0
     for _, ids in texts.take(rows).batches(TOKENS_AT_ONCE):
@@ -86,4 +103,6 @@ def _count_texts(
     found.sort()
     firsts = np.flatnonzero(np.r_[True, found[1:] != found[:-1]])
     counts = np.diff(firsts, append=size)
-    return found[firsts[counts >= fewest_texts]], counts[counts >= fewest_texts]
+    is_kept = counts > 1
+    is_kept[: np.searchsorted(firsts, np.searchsorted(found, once_below))] = True
+    return found[firsts[is_kept]], counts[is_kept]

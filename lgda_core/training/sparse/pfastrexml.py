@@ -10,12 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from lgda_core.calibration.blending import calibrate_scores
+from lgda_core.metrics import inverse_propensities
 from lgda_core.models.sparse.forest import NO_CHILD, Forest
 from lgda_core.training.job import FitJob
 from lgda_core.training.sparse.features import Features
 from lgda_core.training.sparse.ngrams import to_matrix
 
-_A, _B = 0.55, 1.5  # The parameters A and B of the paper's propensity model.
 _MOST_TEXTS_IN_LEAF, _MOST_LABELS_IN_LEAF = 10, 100
 _LEAST_GAIN = 1e-6
 _RANKS_THAT_CALIBRATE = 10
@@ -32,11 +32,6 @@ class Node:
     @property
     def is_leaf(self) -> bool:
         return self.children[0] == NO_CHILD
-
-
-def inverse_propensities(label_counts: np.ndarray, texts: int) -> np.ndarray:
-    """A rare label is likelier to have been left off, so a hit on it counts for more."""
-    return 1 + (np.log(texts) - 1) * (_B + 1) ** _A * (label_counts + _B) ** -_A
 
 
 def fit_pfastrexml(features: Features, job: FitJob) -> Forest:

@@ -50,12 +50,14 @@ def test_a_rare_labels_threshold_stays_near_the_shared_one_and_a_common_ones_doe
     truth = np.zeros((2_000, 4), dtype=bool)
     truth[:1_000, 0], truth[:300, 1], truth[:2, 2] = True, True, True
     probabilities = np.where(truth, [0.7, 0.2, 0.2, 0.5], [0.4, 0.01, 0.01, 0.01])
-    shared, common, rare, absent = tune_thresholds(probabilities, truth, "ndcg_at_5").thresholds
+    tags = [list(map(str, np.flatnonzero(row))) for row in truth]
+    by_rank, by_f1 = (Holdout.of(tags, tags, "multi", it, "3") for it in ("ndcg_at_5", "micro_f1"))
+    shared, common, rare, absent = tune_thresholds(probabilities, by_rank).thresholds
     assert 0.4 < shared < 0.7
     assert common < 0.25
     assert shared - 0.03 < rare < shared
     assert absent == pytest.approx(shared)
-    assert len(set(tune_thresholds(probabilities, truth, "micro_f1").thresholds)) == 1
+    assert len(set(tune_thresholds(probabilities, by_f1).thresholds)) == 1
 
 
 @pytest.mark.parametrize(("at_least_one", "expected"), [(True, [0, 1]), (False, [0, 0])])

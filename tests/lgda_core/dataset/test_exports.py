@@ -281,8 +281,8 @@ def test_a_guarded_label_that_was_pasted_into_other_data_is_the_plain_one(files)
 
 
 def test_more_labels_than_a_model_takes_are_pointed_out(files):
-    rows = "".join(f"Text,class{n % 5001}\n" for n in range(10_100))
-    assert "5,001 labels, and the limit is 5,000" in files.read("text,label\n" + rows).warnings
+    rows = "".join(f"Text,class{n}\n" for n in range(50_001))
+    assert "50,001 labels, and the limit is 50,000" in files.read("text,label\n" + rows).warnings
 
 
 @pytest.mark.parametrize("spell", [list, repr])

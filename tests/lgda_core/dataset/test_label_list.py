@@ -4,14 +4,15 @@ import pytest
 
 from lgda_core.artifacts import Dataset
 from lgda_core.dataset import unlabelled
-from lgda_core.dataset.labels.label_list import read_label_list
+from lgda_core.dataset.labels import label_list
+from lgda_core.dataset.labels.label_list import Entry, read_label_list
 from lgda_core.dataset.language import is_english
 from lgda_core.dataset.read import read_dataset
 from lgda_core.errors import InputError
 from lgda_core.settings.schema import ReadSettings
 
-NAMES = {"Refund": "", "Late, or lost": ""}
-DESCRIBED = {"Refund": "money back", "Late, or lost": ""}
+NAMES = {"Refund": Entry(), "Late, or lost": Entry()}
+DESCRIBED = {"Refund": Entry("money back"), "Late, or lost": Entry()}
 
 
 def heap_of(folder):
@@ -43,6 +44,7 @@ def test_a_list_reads_the_same_however_it_was_saved(files, name, contents, expec
         ("name,meaning\na,b\nc,d\n", "needs a column `label`"),
         ("label,description\na,b\n,lost\n", "no label for 'lost'"),
         ("label,description\na,b\nA,c\n", "describes 'a' in two ways"),
+        ("label,parent\na,b\nb,c\nc,a\n", "parents of 'a' go round in a circle"),
     ],
 )
 def test_a_faulty_list_is_refused(files, contents, message):
@@ -64,6 +66,52 @@ def test_the_list_spells_the_labels_and_may_have_more(files, listed):
 def test_a_label_that_the_list_lacks_is_refused_with_the_nearest(files, listed):
     refusal = files.refusal("text,label\na,Refund\nb,Prize\n", label_list=listed)
     assert "'Prize', which the label list lacks. Did you mean 'Praise'?" in refusal
+
+
+@pytest.mark.parametrize(
+    ("label", "is_slip"),
+    [("Refnud", True), ("Prase", True), ("Retired", False), ("x:12", False), ("http://x/c", False)],
+)
+def test_one_unlisted_label_is_added_unless_it_looks_like_a_slip(files, label, is_slip):
+    listed = str(files.save("Refund\nPraise\nx:11\nhttp://x/a\n", "labels.txt"))
+    data = f"text,label\na,Refund\nb,Praise\nc,{label}\n"
+    if is_slip:
+        assert f"{label!r}, which the label list lacks" in files.refusal(data, label_list=listed)
+    else:
+        read = files.read(data, label_list=listed)
+        assert read.report["labels"][label] == 1
+        assert f"Added 1 label that the label list lacks: {label!r}" in read.warnings
+
+
+SKOS = """
+@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+@prefix x: <http://example.org/> .
+x:1 a skos:Concept; skos:prefLabel "animals"@en, "eläimet"@fi; skos:narrower x:3 .
+x:2 a skos:Concept; skos:prefLabel "cats"@en-GB, "kissat"@fi; skos:altLabel "felines"@en;
+    skos:broader x:1 .
+x:3 a skos:Concept; skos:prefLabel "dogs"@en .
+x:4 a skos:Concept; <http://www.w3.org/2002/07/owl#deprecated> true .
+"""
+
+
+def test_skos_gives_names_descriptions_and_parents_in_one_language(files):
+    file, top = str(files.save(SKOS, "a.ttl")), "http://example.org/1"
+    assert read_label_list(file) == {
+        top: Entry("", "animals", ""),
+        "http://example.org/2": Entry("felines", "cats", top),
+        "http://example.org/3": Entry("", "dogs", top),
+    }
+    assert [it.name for it in read_label_list(file, "fi").values()] == ["eläimet", "kissat", "dogs"]
+    with pytest.raises(InputError, match="no names in 'sv'"):
+        read_label_list(file, "sv")
+    with pytest.raises(InputError, match="cannot be read as SKOS"):
+        read_label_list(str(files.save(SKOS[:-20], "a.ttl")))
+
+
+def test_a_list_that_is_too_long_is_blamed_itself(files, monkeypatch):
+    monkeypatch.setattr(label_list, "MAX_LISTED_LABELS", 2)
+    with pytest.raises(InputError, match=r"The label list .* has over 2 labels"):
+        read_label_list(str(files.save("a\nb\nc\n", "a.txt")))
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
-import numpy as np
 from matplotlib import font_manager
 
 from lgda_core.evaluation import pictures
 from lgda_core.evaluation.fonts import find_fonts
+from lgda_core.label_matrix import LabelMatrix
+from lgda_core.label_scheme import LabelScheme
 
 
 def test_a_font_of_the_system_draws_what_the_default_cannot(monkeypatch):
@@ -15,7 +16,9 @@ def test_a_label_with_no_font_is_numbered_and_one_with_no_row_is_kept(monkeypatc
     figures = []
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     monkeypatch.setattr(pictures, "save_figure", lambda figure, path: figures.append(figure))
-    pictures.draw_confusion(np.diag([4, 3, 0]), ["late", "紛失", "rare"], tmp_path / "a.png")
+    labels = ["late", "紛失", "rare"]
+    rows = LabelMatrix.of([["late"]] * 4 + [["紛失"]] * 3, labels)
+    pictures.draw_confusion(rows, rows, labels, LabelScheme(), tmp_path / "a.png")
     axes = figures[0].axes[0]
     assert [name.get_text() for name in axes.get_yticklabels()] == ["late", "#2", "rare"]
     assert "no font" in axes.get_title()

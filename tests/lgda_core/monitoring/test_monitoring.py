@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from lgda_core.errors import InputError
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.monitoring.drift import _label_shares, _unfamiliar, measure_drift
 from lgda_core.monitoring.report import monitor_page, monitor_traffic
 from lgda_core.monitoring.traffic import read_traffic
@@ -69,7 +70,7 @@ def test_new_topics_come_largest_first_with_their_words_and_texts_as_given():
     assert set(second["words"][:3]) == set(marks[0])
     assert set(first["examples"]) <= set(large)
     assert "crypto" in facts["alarms"][1]
-    assert "<script>" not in monitor_page(facts, "model", "week").lower()
+    assert "<script>" not in monitor_page(facts, "model", "week", LabelScheme()).lower()
 
 
 @pytest.mark.parametrize("texts", [["superb"], ["qqq"] * 40, ["!"] * 3])

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -35,10 +36,14 @@ def test_every_odd_text_gets_the_row_that_it_would_get_alone(trained):
     assert classifier.predict(ODD_TEXTS)[5:7] == ["5", "1"]
 
 
-def test_a_text_of_twenty_thousand_words_is_read_up_to_the_limit(trained):
-    start = "superb " * MAX_TOKENS_READ
-    long, cut = Predictor(trained).predict_proba([start + "awful " * 16_000, start])
-    np.testing.assert_allclose(long, cut, atol=1e-6)
+def test_a_long_text_is_read_to_its_end_unless_the_model_has_a_cut(trained):
+    model, start = Predictor(trained), "day " * MAX_TOKENS_READ
+    texts = [start + "awful " * 1_000, start + "superb " * 1_000]
+    assert model.predict(texts) == ["1", "5"]
+    for member in model.members.values():
+        cut = replace(member.saved.settings, max_tokens=MAX_TOKENS_READ)
+        member.saved = replace(member.saved, settings=cut)
+    np.testing.assert_allclose(*model.predict_proba(texts), atol=1e-6)
 
 
 def test_no_texts_give_no_rows_and_a_bare_string_is_refused(trained):

@@ -90,10 +90,16 @@ def test_offsets_are_into_the_text_as_typed(trained, text):
     assert np.isfinite([word["weight"] for word in words]).all()
 
 
-def test_a_long_text_is_explained_as_far_as_it_is_read(trained):
+def test_a_long_text_is_explained_to_its_end_and_shown_by_its_passages(trained):
+    text = "day " * 5_000 + "awful broken" + " day" * 100
+    explanation = trained("linear").explain(text)
+    assert (len(explanation["words"]), best(explanation["words"][:5_001])) == (5_102, "awful")
     for method in ("auto", "occlusion"):
-        words = trained("linear").explain("awful " + "day " * 5_000, method=method)["words"]
-        assert (len(words), best(words)) == (4_000, "awful")
+        first, *_ = trained("linear").explain(text, label="1", method=method)["passages"]
+        assert abs(first["start"] - text.index("awful")) < 200
+    shown = explanation._repr_html_()
+    assert ">awful</span>" in shown
+    assert len(shown) < 10_000
 
 
 def test_the_gated_attention_is_the_mix_that_the_network_uses(trained):

@@ -106,6 +106,7 @@ def test_a_label_with_too_few_rows_for_a_bound_is_never_accepted():
 def test_top_lists_the_likeliest_labels_in_order():
     (row,) = saved_model().route(["superb superb okay"], Routing(top=9)).to_pylist()
     assert row["top"] == ["5", "3", "1"]
+    assert row["top_probabilities"] == [row["p_5"], row["p_3"], row["p_1"]]
     for routing in (Routing(top=0), Routing(per_label=True)):
         with pytest.raises(InputError, match="--"):
             saved_model().route([], routing)

@@ -10,10 +10,11 @@ from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.neighbors import KNeighborsRegressor
 from torch.testing import assert_close
 
+from lgda_core.metrics import inverse_propensities
 from lgda_core.models.sparse.voting import ClusterVote
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.settings.schema import Settings
-from lgda_core.training.sparse.pfastrexml import choose_sides, inverse_propensities
+from lgda_core.training.sparse.pfastrexml import choose_sides
 from lgda_core.training.sparse.sleec import factorise, near_similarities
 from lgda_core.vectors.label_graph import embed_label_graph, label_matrix
 from tests.training_data import train_in
