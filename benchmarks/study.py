@@ -28,7 +28,7 @@ WORDS = [10, 30, 50, 70, 90]
 @dataclass(frozen=True)
 class Comparison:
     corpus: str
-    share_of_training_rows: float
+    share_positions: float
     models: str
     settings: dict[str, Any]
     seeds: int = 1
@@ -53,9 +53,9 @@ def carry_out(name: str, corpora: Path, out: Path, jobs: int) -> None:
     comparison = COMPARISONS[name]
     data = corpora / f"{comparison.corpus}.parquet"
     (out / name).mkdir(parents=True, exist_ok=True)
-    if comparison.share_of_training_rows < 1:
+    if comparison.share_positions < 1:
         training_rows = (pl.read_parquet(data)["split"] == "train").sum()
-        rows = round(training_rows * comparison.share_of_training_rows)
+        rows = round(training_rows * comparison.share_positions)
         whole, data = data, out / name / f"{comparison.corpus}-{rows}.parquet"
         shrink(whole, {"train": rows}, seed=0, out=data)
     facts = lgda.compare(

@@ -10,6 +10,7 @@ from lgda.commands.after_training import evaluate, monitor, suggest
 from lgda.commands.audit import audit
 from lgda.commands.check import check
 from lgda.commands.experiments import compare, tune
+from lgda.commands.label import label
 from lgda.commands.predicting import explain, export, predict
 from lgda.commands.registry import promote, rollback, versions
 from lgda.commands.schedule import schedule
@@ -22,7 +23,7 @@ from lgda_core.errors import InputError, RunError, noticing_lack_of_memory
 
 @click.group(
     commands=[
-        *(check, audit),
+        *(check, audit, label),
         *(run, retrain, schedule, models, compare, tune),
         *(predict, explain, export, serve),
         *(evaluate, monitor, suggest),

@@ -59,6 +59,7 @@ class Dataset(Artifact[reports.ReadReport]):
     summaries = File("summaries.parquet")
     dates = File("dates.parquet")
     groups = File("groups.parquet")
+    targeted = File("targeted.parquet")  # Whether `lgda label` picked a row other than at random.
     # Further texts, without labels. It exists only if there are any, and has rows of its own.
     unlabelled = File("unlabelled.parquet")
 

@@ -13,11 +13,14 @@ _PATH = re.compile(r"(.*[^\s=>-])\s*>\s*[^\s=>][^>]*")
 class LabelScheme:
     names: dict[str, str] = field(default_factory=dict)
     parents: dict[str, str] = field(default_factory=dict)  # A parent need not be a label.
+    descriptions: dict[str, str] = field(default_factory=dict)  # As the label list gave them.
 
     @classmethod
     def of(cls, report: Mapping[str, Any]) -> Self:
         """From the read stage's report. With no tree in the label list, paths may give one."""
-        return cls(report.get("names", {}), report.get("parents") or _by_paths(report["labels"]))
+        parents = report.get("parents") or _by_paths(report["labels"])
+        described = {label: words for label, words in report.get("listed", {}).items() if words}
+        return cls(report.get("names", {}), parents, described)
 
     def name(self, label: str) -> str:
         return self.names.get(label, label)

@@ -136,6 +136,7 @@ class EvaluateReport(Report):
     caveat: str  # Why the score means little, if it does.
     metrics: dict[str, float]
     intervals: dict[str, tuple[float, float]]
+    scored_rows: NotRequired[int]  # Only if the data's column `picked` decides which they are.
     texts_per_second: NotRequired[float]
     guessing: dict[str, float]
     commonest_label: str

@@ -20,9 +20,9 @@ from lgda.commands.options import (
 from lgda.commands.output import (
     Output,
     command,
-    command_line,
     printable,
     short_path,
+    training_command,
     warn,
 )
 from lgda.commands.summary import alarm_lines, drift_table, score_table
@@ -86,12 +86,22 @@ def suggest(reading: Any, **flags: Any) -> Output:
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
+    from lgda_core.dataset.labels.label_list import list_beside
+
     facts = api.suggest(**flags, **reading)
     warn(facts["warnings"])
+    next_run = training_command(
+        "FOLDER",
+        label_list=list_beside(flags["out"]),
+        text=reading.get("text"),
+        # A run would read its labelled rows too by any --encoding, --sheet or --query.
+        unlabelled=None if reading.keys() - {"text"} else flags["data"],
+        workspace=flags["workspace"],
+    )
     return facts, [
         f"Wrote {facts['rows']:,} rows to {facts['out']}",
         "Fill in `label`, put the file in a folder with your earlier rows, and train on that:",
-        f"  {command_line('run', 'FOLDER', '--unlabelled', flags['data'])}",
+        f"  {next_run}",
     ]
 
 

@@ -55,6 +55,15 @@ def command_line(*arguments: str) -> str:
     )
 
 
+def training_command(data: str, **flags: Any) -> str:
+    """Spell `lgda run` with those of the flags that have a value."""
+    arguments = []
+    for name, value in flags.items():
+        for each in value if isinstance(value, tuple) else filter(None, [value]):
+            arguments += [f"--{name.replace('_', '-')}", str(each)]
+    return command_line("run", data, *arguments)
+
+
 def short_path(path: str) -> str:
     return os.path.relpath(path) if Path(path).is_relative_to(Path.cwd()) else path
 

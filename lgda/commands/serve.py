@@ -59,7 +59,7 @@ def serve(
     token = (token or os.environ.get(_TOKEN_VARIABLE, "")).strip()
     if not (token.isascii() and token.isprintable()):
         raise InputError("A token goes into an HTTP header, and can hold only printable ASCII.")
-    family, address = _resolve(host, port)
+    _, address = _resolve(host, port)
     is_loopback = ipaddress.ip_address(address[0]).is_loopback
     if not (token or no_token or is_loopback):
         raise InputError(
@@ -88,18 +88,24 @@ def serve(
         batcher = Follower(model, device, workspace).served
     routes = create_app(batcher, token, follows_registry=not folder, max_work=max_work)
     app = RefuseOtherSites(routes, f"{shown_host},{allowed_hosts}")
-    try:
-        listener = socket.create_server(address, family=family)
-    except OSError as error:
-        raise RunError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
-    # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener = listen(host, port)
     url = f"http://{shown_host}:{listener.getsockname()[1]}"
     click.echo(f"Serving {model} at {url}, with its routes at {url}/docs", err=True)
     # By default the scoring thread could keep the event loop waiting for 5 ms at each of its turns.
     sys.setswitchinterval(0.0005)
     gc.freeze()  # A search of the libraries' objects for garbage would stop all for 0.2 s.
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family, address = _resolve(host, port)
+    try:
+        listener = socket.create_server(address, family=family)
+    except OSError as error:
+        raise RunError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+    # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:

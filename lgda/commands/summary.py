@@ -29,7 +29,7 @@ def summarise_run(facts: RunResult, data: str, workspace: str | None) -> Iterato
     )
 
 
-def summarise_retraining(facts: RetrainResult) -> Iterator[str]:
+def summarise_retraining(facts: RetrainResult, workspace: str | None) -> Iterator[str]:
     name, champion = facts["name"], facts["champion"]
     verdict = f"Version {facts['version']} is promoted." if facts["promoted"] else "No promotion."
     decision = [
@@ -39,7 +39,8 @@ def summarise_retraining(facts: RetrainResult) -> Iterator[str]:
     if "drift" in facts:
         decision += [printable(f"Drift: {alarm}") for alarm in facts["drift"]["alarms"]]
     if facts["evidence"].keys() - {"new_rows"} and not facts["promoted"]:
-        command = command_line("promote", name, str(facts["version"]))
+        place = ["--workspace", workspace] if workspace else []
+        command = command_line("promote", name, str(facts["version"]), *place)
         decision.append(f"To promote it all the same: {command}")
     yield from _paragraphs(_rows(facts), score_table(facts) if "metrics" in facts else (), decision)
 

@@ -57,7 +57,7 @@ def retrain(data: str, **flags: Any) -> Output:
     The exit status is 0 whether or not it is promoted. Unchanged data adds no version.
     """
     facts = api.retrain(data, **api_keywords(flags))
-    return facts, summarise_retraining(facts)
+    return facts, summarise_retraining(facts, flags["workspace"])
 
 
 @command

@@ -24,6 +24,7 @@ from lgda_core.dataset.typed_work import has_other_labels, require_untouched
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import Cells
 from lgda_core.formats.values import as_text
+from lgda_core.formats.workbooks.writing import DropDown
 from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.suggestions import measure_uncertainty, pick_to_label
 from lgda_core.monitoring.traffic import Sample
@@ -246,7 +247,9 @@ class ReviewFile:
         table = table.take(positions)
         for name, column in added.items():
             table = table.append_column(name, column)
-        write_table(out, table)
+        (column, *others), model = self._columns.label, self._model
+        drop_down = DropDown(column, model.labels, warns=model.task == "single")
+        write_table(out, table, None if others else drop_down)
 
 
 def _plain(cell: str | tuple[str, ...]) -> str | list[str]:

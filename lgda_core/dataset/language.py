@@ -13,11 +13,15 @@ _LEAST_SHARE = 0.8
 
 
 def is_english(texts: Path) -> bool:
+    rows = np.unique(np.linspace(0, count_rows(texts) - 1, _TEXTS_SAMPLED).astype(int))
+    return are_english(read_texts(texts, rows))
+
+
+def are_english(sample: list[str]) -> bool:
     import py3langid  # Slow to load.
 
-    rows = np.unique(np.linspace(0, count_rows(texts) - 1, _TEXTS_SAMPLED).astype(int))
     passages = [""]
-    for text in read_texts(texts, rows):
+    for text in sample[:_TEXTS_SAMPLED]:
         if len(passages[-1]) >= _PASSAGE:
             passages.append("")
         passages[-1] += f"{text[:_CHARACTERS_READ]} "

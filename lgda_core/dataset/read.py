@@ -55,6 +55,8 @@ def read_dataset(
     splits = (SPLIT_NAMES[scan.splits[row]] for row in usable.rows.tolist())
     write_column(out.labels, pa.field("labels", pa.list_(pa.string())), labels)
     write_column(out.given_splits, pa.field("split", pa.string()), splits)
+    if scan.targeted:
+        pq.write_table(pa.table({"targeted": np.isin(usable.rows, scan.targeted)}), out.targeted)
     if usable.dates is not None:
         pq.write_table(pa.table({"date": usable.dates}), out.dates)
     if settings.group:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from lgda_core.dataset.columns.choice import Columns, choose_columns
+from lgda_core.dataset.columns.choice import PICKED, TARGETED, Columns, choose_columns
 from lgda_core.dataset.columns.names import SPLIT_WORDS, normalize_name
 from lgda_core.dataset.dates import Dates
 from lgda_core.dataset.inputs import Inputs
@@ -81,6 +81,7 @@ class Scan:
         # These two are filled only if the settings name their columns.
         self.dates = Dates(settings.date_order)
         self.groups = array("q")
+        self.targeted = array("I")  # The rows that `lgda label` did not pick at random.
         self._keys: list[RowKey] = []  # Only with corrections.
         self.corrected: dict[int, Correction] = {}
         self._rows_passed = 0
@@ -180,6 +181,8 @@ class Scan:
         if len(self.numbers) >= limits.MAX_ROWS:
             raise InputError(f"passes the limit of {limits.MAX_ROWS:,} rows. Use a part.")
         split = _split_of(cells[columns.split]) if columns.split in cells else None
+        if columns.from_page and cells.get(PICKED) in TARGETED:
+            self.targeted.append(len(self.numbers))
         self.numbers.append(number)
         self.positions.append(self._rows_passed - 1)
         self.lengths.append(len(text))

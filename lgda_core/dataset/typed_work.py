@@ -17,6 +17,7 @@ from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.splits import text_digest
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import clean_text, is_blank, listing
+from lgda_core.formats.workbooks.writing import LABELS_SHEET
 from lgda_core.labels import canonical_label
 from lgda_core.settings.schema import ReadSettings
 
@@ -82,6 +83,10 @@ def _labels(inputs: Inputs) -> Iterator[tuple[str, int, float | str]]:
 
 
 def _has_second_sheet(out: Path) -> bool:
+    """Our own hidden sheet of labels may stand before or after a person's."""
     with suppress(InputError):
-        return any(Inputs(out, ReadSettings(sheet="2")).rows())
+        for number in "23":
+            rows = Inputs(out, ReadSettings(sheet=number)).rows()
+            if any(not table.name.endswith(repr(LABELS_SHEET)) for table, _, _ in rows):
+                return True
     return False

@@ -17,6 +17,8 @@ from lgda_core.training.split import Split
 from lgda_core.vectors.kept_states import keeping_states
 
 _MOST_TEXTS_TIMED, _SECONDS_TIMED = 1_000, 0.5
+_AT_RANDOM = "Only the {:,} rows that were picked at random are scored. The rest are not typical."
+_ALL_TARGETED = "No scored row was picked at random, so the true score is probably higher."
 
 
 def evaluate_model(
@@ -27,7 +29,10 @@ def evaluate_model(
     folds = test.splits.report["folds"] if test.name == "train" else 0
 
     def answers_of(classifier: Predictor, out_of_fold: Path) -> Answers:
-        return Answers.load(out_of_fold) if folds else answer_rows(classifier, test, progress)
+        if not folds:
+            return answer_rows(classifier, test, progress)
+        answers = Answers.load(out_of_fold)
+        return answers if test.positions is None else answers.take(test.positions)
 
     def metrics_of(answers: Answers) -> dict[str, float]:
         return model_outcomes(classifier, test.labels, answers).metrics()
@@ -37,6 +42,10 @@ def evaluate_model(
     groups = test.splits.row_keys()[test.rows]
     report = score_answers(classifier, test, answers, objective, out, folds, groups)
     report["texts_per_second"] = _measure_speed(classifier, test)
+    if test.dataset.targeted.exists():
+        report["scored_rows"] = rows = len(test.rows)
+        remark = _ALL_TARGETED if test.positions is None else _AT_RANDOM.format(rows)
+        report["warnings"].append(remark)
     is_new = ~np.isin(test.rows, test.splits.leaked_rows())
     if not is_new.all():
         truth, metrics = list(compress(test.labels, is_new)), {}

@@ -21,7 +21,7 @@ ZIP_SIGNATURE, OFFICE_SIGNATURE, _GZIP_SIGNATURE = b"PK\x03\x04", b"\xd0\xcf\x11
 # Files that desktops and tools leave beside the data.
 IGNORED_NAMES = re.compile(
     r"\..*|~\$.*|__MACOSX|_SUCCESS|Thumbs\.db|desktop\.ini|dataset_infos?\.json"
-    r"|(README|LICEN[CS]E)(\.\w+)?",
+    r"|(README|LICEN[CS]E)(\.\w+)?|.*\.label-list\.csv",
     re.IGNORECASE,
 )
 

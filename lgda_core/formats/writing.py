@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from lgda_core.errors import InputError, RunError
 from lgda_core.formats.files import ending
 from lgda_core.formats.values import as_json, as_text, escape_formula, python_rows
-from lgda_core.formats.workbooks.writing import write_workbook
+from lgda_core.formats.workbooks.writing import DropDown, write_workbook
 
 Batches = Iterable[pa.RecordBatch]
 Rows = Iterable[tuple[Any, ...]]
@@ -51,7 +51,6 @@ def _write_parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
             file.write_batch(batch)
 
 
-_BINARY_WRITERS = {".parquet": _write_parquet, ".xlsx": write_workbook}
 _TEXT_WRITERS: dict[str, Callable[[TextIO, list[str], Rows], None]] = {
     "csv": partial(_write_delimited, separator=","),
     "tsv": partial(_write_delimited, separator="\t"),
@@ -62,20 +61,22 @@ _TEXT_WRITERS: dict[str, Callable[[TextIO, list[str], Rows], None]] = {
 
 
 def check_ending(out: Path) -> None:
-    if out.suffix.lower() not in _BINARY_WRITERS and ending(out) not in _TEXT_WRITERS:
+    if out.suffix.lower() not in (".parquet", ".xlsx") and ending(out) not in _TEXT_WRITERS:
         raise InputError(
             f"{out} does not end in a format that can be written. Give --out a name that ends in "
             ".csv, .json, .jsonl or .tsv, with or without .gz, or in .parquet or .xlsx."
         )
 
 
-def write_table(out: Path, table: pa.Table) -> None:
-    with open_output(out) as write:
+def write_table(out: Path, table: pa.Table, drop_down: DropDown | None = None) -> None:
+    with open_output(out, drop_down) as write:
         write(table.schema, table.to_batches(_BATCH_ROWS))
 
 
 @contextmanager
-def open_output(out: Path) -> Iterator[Callable[[pa.Schema, Batches], None]]:
+def open_output(
+    out: Path, drop_down: DropDown | None = None
+) -> Iterator[Callable[[pa.Schema, Batches], None]]:
     """Yield a function that writes a hidden file, which replaces `out` if the block succeeds."""
     check_ending(out)
     target = out.resolve()
@@ -88,7 +89,7 @@ def open_output(out: Path) -> Iterator[Callable[[pa.Schema, Batches], None]]:
             f"{out} cannot be written ({error.strerror}). Give --out another path."
         ) from error
     try:
-        yield partial(_write, out, draft)
+        yield partial(_write, out, draft, drop_down)
         with draft.open("ab") as file:
             os.fsync(file.fileno())
         if target.exists():
@@ -102,13 +103,16 @@ def open_output(out: Path) -> Iterator[Callable[[pa.Schema, Batches], None]]:
         draft.unlink(missing_ok=True)
 
 
-def _write(out: Path, draft: Path, schema: pa.Schema, batches: Batches) -> None:
-    if write_binary := _BINARY_WRITERS.get(out.suffix.lower()):
-        write_binary(draft, schema, batches)
-        return
+def _write(
+    out: Path, draft: Path, drop_down: DropDown | None, schema: pa.Schema, batches: Batches
+) -> None:
+    if out.suffix.lower() == ".xlsx":
+        return write_workbook(draft, schema, batches, drop_down)
+    if out.suffix.lower() == ".parquet":
+        return _write_parquet(draft, schema, batches)
     with draft.open("wb") as file:
         stream: Any = file
         if out.suffix.lower() == ".gz":
             stream = gzip.GzipFile(out.name, "wb", compresslevel=6, fileobj=file, mtime=0)
         with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
-            _TEXT_WRITERS[ending(out)](text, schema.names, python_rows(batches))
+            return _TEXT_WRITERS[ending(out)](text, schema.names, python_rows(batches))

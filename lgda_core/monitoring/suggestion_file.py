@@ -10,6 +10,7 @@ import pyarrow as pa
 from lgda_core.dataset.columns.choice import LABEL, SUGGESTION, TAG_SEPARATOR
 from lgda_core.dataset.columns.names import NameMatch, label_match
 from lgda_core.dataset.inputs import Inputs
+from lgda_core.dataset.labels.label_list import Entry, extend_list_beside
 from lgda_core.dataset.predictions import check_output
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.dataset.source import unchanged
@@ -17,6 +18,7 @@ from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.typed_work import filled_columns, has_other_labels, require_untouched
 from lgda_core.errors import InputError
 from lgda_core.formats.rows import is_blank, new_names
+from lgda_core.formats.workbooks.writing import DropDown
 from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.results import SuggestResult
 from lgda_core.monitoring.suggestions import pick_to_label
@@ -74,8 +76,12 @@ def write_suggestions(
         SUGGESTION, pa.array(map(TAG_SEPARATOR.join, suggested), pa.string())
     )
     table = table.append_column(LABEL, pa.nulls(len(table), pa.string()))
-    write_table(out, table)
+    write_table(out, table, DropDown(LABEL, model.labels, warns=model.task == "single"))
 
+    scheme = model.card.scheme
+    fields = scheme.descriptions, scheme.names, scheme.parents
+    listed = {label: Entry(*(each.get(label, "") for each in fields)) for label in model.labels}
+    extend_list_beside(out, listed)
     warnings = list(profile.warnings)
     if len(picks) < count:
         warnings.append(f"Only {len(picks):,} texts are new, distinct and unlabelled.")

@@ -34,7 +34,9 @@ class PromotionTest:
     groups: np.ndarray
 
     def against_guessing(self) -> Verdict:
-        (ours,) = self._outcomes(self.test_rows, self.challenger)
+        digests = self.challenger.record.rows["digest"].gather(self.test_rows)
+        rows = self.test_rows[self.challenger.can_answer(digests).to_numpy()]
+        (ours,) = self._outcomes(rows if len(rows) else self.test_rows, self.challenger)
         counts, metric = self.challenger.classifier.card.label_counts, self.objective
         shares = np.array([counts.get(label, 0) for label in self._labels(self.challenger)])
         score, guessing = ours.metrics()[metric], ours.of_guessing(shares).metrics()[metric]

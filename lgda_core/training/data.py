@@ -132,4 +132,4 @@ class TrainingData:
         return Unlabelled(self.dataset, self.splits, "unlabelled", tokenizer=self.tokenizer)
 
     def _part(self, name: str, positions: np.ndarray) -> Split:
-        return Split(self.dataset, self.splits, name, of_training_rows=positions)
+        return Split(self.dataset, self.splits, name, positions=positions)

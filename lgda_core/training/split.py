@@ -25,13 +25,17 @@ class Split:
     dataset: Dataset
     splits: Splits
     name: str
-    of_training_rows: np.ndarray | None = None  # A fold's rising positions among them.
+    # A part's rising positions among the training rows, or for "test" among the test rows.
+    positions: np.ndarray | None = None
+
+    @property
+    def _whole(self) -> str:
+        return self.name if self.positions is None or self.name == "test" else "train"
 
     @cached_property
     def rows(self) -> np.ndarray:
-        if self.of_training_rows is None:
-            return self.splits.rows(self.name)
-        return self.splits.rows("train")[self.of_training_rows]
+        rows = self.splits.rows(self._whole)
+        return rows if self.positions is None else rows[self.positions]
 
     @cached_property
     def labels(self) -> Labelling:
@@ -43,17 +47,17 @@ class Split:
             return self
         digests = read_column(self.splits.text_digests, "digest").to_numpy()[self.rows]
         chosen = np.sort(np.argsort(digests, kind="stable")[:count])
-        within = self.of_training_rows
-        return replace(self, of_training_rows=chosen if within is None else within[chosen])
+        within = self.positions
+        return replace(self, positions=chosen if within is None else within[chosen])
 
     def tokens(self) -> Iterator[pa.Array]:
-        if self.of_training_rows is None:
+        if self.positions is None:
             return column_batches(self.splits.tokens(self.name), "tokens")
-        return selected_batches(self.splits.tokens("train"), "tokens", self.of_training_rows)
+        return selected_batches(self.splits.tokens(self._whole), "tokens", self.positions)
 
     def coded_tokens(self) -> Iterator[pa.Array]:
         """For a vocabulary to encode. A whole split is quicker to read so."""
-        is_whole = self.of_training_rows is None and self.name in SPLITS
+        is_whole = self.positions is None and self.name in SPLITS
         return coded_batches(self.splits.tokens(self.name)) if is_whole else self.tokens()
 
     def texts(self, file: Path | None = None) -> Iterator[pa.Array]:
@@ -64,8 +68,7 @@ class Split:
         return [text for batch in self.texts() for text in batch.to_pylist()]
 
     def tokens_digest(self) -> str:
-        name = self.name if self.of_training_rows is None else "train"
-        return self.splits.digest(self.splits.tokens(name))
+        return self.splits.digest(self.splits.tokens(self._whole))
 
     def texts_digest(self, file: Path | None = None) -> str:
         digest = hashlib.sha256()
@@ -100,6 +103,13 @@ class Unlabelled(Split):
 
 
 def scored_rows(dataset: Dataset, splits: Splits) -> Split:
-    """The test rows or, where cross-validation stands in for them, the training rows."""
+    """The test rows or, where cross-validation stands in for them, the training rows.
+
+    Rows that were picked for being hard or rare would bias the score, and are left out.
+    """
     is_by_folds = "folds" in splits.report and not splits.report["has_test_rows"]
-    return Split(dataset, splits, "train" if is_by_folds else "test")
+    whole = Split(dataset, splits, "train" if is_by_folds else "test")
+    if not dataset.targeted.exists():
+        return whole
+    is_targeted = np.asarray(read_column(dataset.targeted, "targeted"))[whole.rows]
+    return whole if is_targeted.all() else replace(whole, positions=np.flatnonzero(~is_targeted))

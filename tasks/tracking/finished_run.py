@@ -115,6 +115,8 @@ class FinishedRun:
             # Kept apart, so that `metrics` holds only fractions, of which more is better.
             ratings = {name: metrics.pop(name) for name in RATING_METRICS if name in metrics}
             facts |= {"metrics": metrics, "rating_metrics": ratings}
+            if scored := evaluation.report.get("scored_rows"):
+                facts["rows"] = self.get(Splits).report["rows"] | {"test": scored}
             if lighter := evaluation.report.get("without_encoder"):
                 folder = self.get(TrainedModel).without_encoder
                 facts["without_encoder"] = {**lighter, "model": str(folder)}

@@ -26,6 +26,8 @@ from lgda_core.settings.schema import ReadSettings
 
 # Of the files that `lgda suggest` writes.
 SUGGESTION, LABEL, TAG_SEPARATOR = "suggestion", "label", "|"
+# The column in which `lgda label` says how it came to show a row, and that column's values.
+PICKED, RANDOM, TARGETED = "picked", "random", ("model", "search")
 _ROW_ID = re.compile(r"(row|review|ticket|comment|message|article|document|doc|text)?(uu)?id")
 
 
@@ -42,13 +44,18 @@ class Columns:
     indicators: bool = False  # Each label column is a tag, and its cells say yes or no.
     separator: str = ""  # Of tags, if it is known for this file alone.
     fillers: tuple[str, ...] = ()  # What stands for no tag, in one of several label columns.
+    from_page: bool = False  # `lgda label` wrote its labels, and the column `picked`.
     from_doccano: bool = False  # Its label is always a list, and empty until someone annotates.
 
 
 def choose_columns(table: Table, settings: ReadSettings, trained_on: Sequence[str] = ()) -> Columns:
     """Choose every column that a scan reads. An uncertain guess adds a warning to `table`."""
     is_suggested = _has_suggested_rows(table, settings.label)
-    asked = [LABEL] if is_suggested else settings.label
+    from_page = _is_from_page(table)
+    if from_page and not trained_on and "text" in table.columns:
+        trained_on = ["text"]
+    lacks_asked = not any(_column_or_number(table, name) for name in settings.label)
+    asked = [LABEL] if is_suggested or (from_page and lacks_asked) else settings.label
     is_only_text = settings.label_list and (len(table.columns) == 1 or settings.text)
     if not table.has_header and not ((settings.text or trained_on) and asked) and not is_only_text:
         first = listing(clean_text(cell) for cell in table.head[0].values())
@@ -81,8 +88,14 @@ def choose_columns(table: Table, settings: ReadSettings, trained_on: Sequence[st
         verdict=None if verdict in text + label else verdict,
         indicators=indicators,
         separator=TAG_SEPARATOR if is_suggested and settings.task != "single" else "",
+        from_page=from_page,
         from_doccano=all(_is_from_doccano(cells) for cells in table.head),
     )
+
+
+def _is_from_page(table: Table) -> bool:
+    picks = set(first_values(table, PICKED))
+    return LABEL in table.columns and bool(picks) and picks <= {RANDOM, *TARGETED}
 
 
 def _is_from_doccano(cells: Cells) -> bool:

@@ -153,7 +153,8 @@ def header_hints(given: Sequence[str]) -> HeaderHints:
 
 
 def _is_own_output(names: list[str]) -> bool:
-    """Tell whether these are the columns of a file that audit, predict or suggest wrote."""
+    """Tell whether these are the columns of a file that audit, predict, suggest or label wrote."""
     has_probabilities = any(name.startswith(("p_", "top_probabilities")) for name in names)
     is_predicted = has_probabilities and {"prediction", "confidence"} <= set(names)
-    return is_predicted or ROW in names or {"suggestion", "label"} <= set(names)
+    is_labelled = "label" in names and bool({"suggestion", "picked"} & set(names))
+    return is_predicted or is_labelled or ROW in names or names[:2] == ["label", "description"]

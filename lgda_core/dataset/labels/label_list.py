@@ -9,6 +9,8 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
+import pyarrow as pa
+
 from lgda_core.dataset.inputs import read_columns
 from lgda_core.dataset.labels import skos
 from lgda_core.dataset.source import require_file
@@ -17,6 +19,7 @@ from lgda_core.errors import InputError, suggestion
 from lgda_core.formats.files import ending, open_input
 from lgda_core.formats.limits import MAX_LABEL_CHARACTERS
 from lgda_core.formats.rows import clean_text, counted, listing
+from lgda_core.formats.writing import write_table
 from lgda_core.labels import MAX_LISTED_LABELS, canonical_label
 
 _LINE_FORMATS = ("txt", "csv", "tsv", "")
@@ -80,6 +83,21 @@ def _require_tree(path: Path, listed: Mapping[str, Entry]) -> None:
                 f"In {path}, the parents of {listing([label])} go round in a circle, or are over "
                 f"{_DEEPEST_TREE} deep. Leave the parent of a top label empty."
             )
+
+
+def list_beside(out: Path) -> Path:
+    """Give the path of the list that goes with a file in which a person labels."""
+    return out.with_name(f"{out.stem}.label-list.csv")  # No folder of data reads this ending.
+
+
+def extend_list_beside(out: Path, labels: Mapping[str, Entry]) -> dict[str, Entry]:
+    """Add labels to that list, and give the whole of it."""
+    listed = dict(labels)
+    if (path := list_beside(out)).exists():
+        listed |= {label: Entry(*fields) for label, *fields in _rows(path, "")}
+    rows = [{"label": label, **entry._asdict()} for label, entry in listed.items()]
+    write_table(path, pa.Table.from_pylist(rows))
+    return listed
 
 
 def spell_as_listed(

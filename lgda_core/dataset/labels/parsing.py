@@ -51,6 +51,8 @@ def read_labels(
     errors.add(NOT_ANNOTATED)
     literals = read_list_literals(typed)
     plain = [cell for cell in typed if cell not in errors and cell not in literals]
+    if columns.from_page and not settings.label_separator:
+        plain = []  # Each is one label as it stands, even with a comma or a number in it.
     has_lists = bool(literals) or any(type(cell) in (tuple, Chosen) for cell in counts)
     has_choices = holds_answers(columns.label[0]) or any(type(cell) is Chosen for cell in counts)
     has_choices |= columns.from_doccano

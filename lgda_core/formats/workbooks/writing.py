@@ -1,12 +1,12 @@
-"""Writes an xlsx workbook of one sheet."""
+"""Writes an xlsx workbook, laid out for a person to read and to label in."""
 
 import datetime
 import math
 import tempfile
 from collections.abc import Collection, Iterable
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +15,14 @@ from lgda_core.formats.limits import SHEET_CELL_CHARACTERS, SHEET_COLUMNS, SHEET
 from lgda_core.formats.values import as_text, python_rows
 
 _REMEDY = "Give --out a name that ends in .csv or .parquet."
+LABELS_SHEET = "lgda labels"  # It is hidden, and holds the entries of the drop-down list.
+_ROWS_MEASURED, _NARROWEST, _WIDEST = 200, 10, 80
+
+
+class DropDown(NamedTuple):
+    column: str
+    labels: list[str]
+    warns: bool  # Of any other value. Not for tags, of which a cell may hold several.
 
 
 def check_sheet_row(number: int, row: Collection[Any], place: str) -> None:
@@ -31,7 +39,9 @@ def check_sheet_row(number: int, row: Collection[Any], place: str) -> None:
         )
 
 
-def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+def write_workbook(
+    path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch], drop_down: DropDown | None
+) -> None:
     import xlsxwriter  # Slow to import, and seldom needed.
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -39,7 +49,10 @@ def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBat
         options["default_date_format"] = "yyyy-mm-dd hh:mm:ss"
         book = xlsxwriter.Workbook(path, options)
         sheet = book.add_worksheet("predictions")
-        for number, row in enumerate(chain([schema.names], python_rows(batches))):
+        rows = chain([schema.names], python_rows(batches))
+        first_rows = list(islice(rows, _ROWS_MEASURED))
+        _lay_out(book, sheet, first_rows, drop_down)
+        for number, row in enumerate(chain(first_rows, rows)):
             check_sheet_row(number, row, f"Row {number + 1} of the output")
             for column, value in enumerate(row):
                 _write_cell(sheet, number, column, value)
@@ -47,6 +60,30 @@ def write_workbook(path: Path, schema: pa.Schema, batches: Iterable[pa.RecordBat
             book.close()
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None  # The OSError, such as a full disk.
+
+
+def _lay_out(book: Any, sheet: Any, first_rows: list[Any], drop_down: DropDown | None) -> None:
+    wrapped = book.add_format({"text_wrap": True, "valign": "top"})
+    for column, cells in enumerate(zip(*first_rows, strict=True)):
+        if drop_down and cells[0] == drop_down.column:
+            cells = (*cells, *drop_down.labels)
+            # A list within the rule itself could have only 255 characters, and no comma.
+            entries = book.add_worksheet(LABELS_SHEET)
+            entries.hide()
+            for row, label in enumerate(drop_down.labels):
+                _write_cell(entries, row, 0, label)
+            source = f"='{LABELS_SHEET}'!$A$1:$A${len(drop_down.labels)}"
+            rule: dict[str, object] = {
+                "validate": "list",
+                "source": source,
+                "error_type": "warning",
+            }
+            rule["show_error"] = drop_down.warns
+            sheet.data_validation(1, column, SHEET_ROWS - 1, column, rule)
+        longest = max(len(as_text(cell)) for cell in cells)
+        sheet.set_column(column, column, min(max(longest + 2, _NARROWEST), _WIDEST), wrapped)
+    sheet.set_row(0, None, book.add_format({"bold": True}))
+    sheet.freeze_panes(1, 0)
 
 
 def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:

@@ -1,6 +1,7 @@
 import csv
 
 import numpy as np
+import openpyxl
 import pytest
 
 from lgda_core.dataset.read import check_dataset
@@ -71,3 +72,23 @@ def test_a_full_column_that_is_named_is_read_even_beside_suggestions(files):
     data = "text,queue,suggestion,label\nOne,a,c,e\nTwo,b,d,f\n"
     assert files.read(data, label=("queue",)).labels == [["a"], ["b"]]
     assert files.read(data, label=("suggestion",)).labels == [["c"], ["d"]]
+
+
+def test_a_workbook_is_laid_out_for_labelling_and_comes_with_a_label_list(tmp_path):
+    source, out = write_rows(tmp_path / "pool.csv", planted_rows(20, seed=5)), tmp_path / "a/n.xlsx"
+    write_suggestions(model := saved_model(), source, ReadSettings(), 5, out)
+    book = openpyxl.load_workbook(out)
+    sheet, entries = book.worksheets
+    assert (sheet.freeze_panes, sheet["A2"].alignment.wrap_text) == ("A2", True)
+    assert sheet.column_dimensions["A"].width > 40
+    (rule,) = sheet.data_validations.dataValidation
+    column = sheet.cell(1, sheet.max_column)
+    assert (column.value, f"{column.column_letter}2" in rule) == ("label", True)
+    assert rule.formula1 == f"'{entries.title}'!$A$1:$A$3"
+    assert (entries.sheet_state, [cell.value for cell in entries["A"]]) == ("hidden", model.labels)
+
+    for row, label in enumerate(["1", "3", "5", "5", "5 "], start=2):
+        sheet.cell(row, column.column, label)
+    book.save(out)
+    listed = ReadSettings(label_list=str(tmp_path / "a/n.label-list.csv"))
+    assert check_dataset(out.parent, listed)["labels"] == {"1": 1, "3": 1, "5": 3}
