@@ -93,7 +93,7 @@ class _LinearModel:
         self._task, self._tokenizer = task, TreebankTokenizer()
 
     def embed(self, texts: list[str]) -> Features:
-        return [np.int32(ngram_ids(tokens)) for tokens in self._tokenizer.tokenize(texts)]
+        return [np.array(ngram_ids(tokens), np.int32) for tokens in self._tokenizer.tokenize(texts)]
 
     def fit(
         self, rows: Features, labelling: Labelling, labels: Mapping[str, Entry], pool: Features
