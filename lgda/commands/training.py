@@ -16,7 +16,7 @@ from lgda.commands.output import (
 )
 from lgda.commands.summary import summarise_retraining, summarise_run
 
-_STAGES = "read, tokenize, filter, embed, describe, train or evaluate"
+_STAGES = "read, tokenize, filter, embed, describe, encode, train or evaluate"
 
 _time_limit_option = click.option(
     "--time-limit", metavar="TIME", help="The best model that fits in, say, 90s, 5m or 2h."

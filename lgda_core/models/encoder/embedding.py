@@ -3,15 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lgda_core.models.encoded_texts import batches_by_length
 from lgda_core.models.encoder.states import Reader, read_padded
 from lgda_core.models.layers.embedding import pad_descriptions
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING
 
 ONNX_DOMAIN, ONNX_NAME = "lgda", "EightBitEncoder"
+_ALIKE = 0.7  # The shortest chunk of a group, as a share of the longest.
 
 
 class PretrainedEmbedding(nn.Module):
@@ -88,10 +91,18 @@ class TopLayers(nn.Module):
 
     def _read(self, chunks: Tensor) -> Tensor:
         states = self._read_below(chunks)
-        penalties = torch.where(chunks == PADDING, -1e9, 0.0)[:, None, None]
-        for layer in self.layers:
-            states = layer(states, penalties)
-        return states
+        if not self.layers:
+            return states
+        lengths, tuned = (chunks != PADDING).sum(dim=1).cpu().numpy(), torch.zeros_like(states)
+        # A small batch of long texts is mostly padding, so its chunks go in groups of like length.
+        for rows in batches_by_length(lengths, lambda left: np.sum(left >= _ALIKE * left[0])):
+            if length := int(lengths[rows[0]]):
+                penalties = torch.where(chunks[rows, :length] == PADDING, -1e9, 0.0)
+                own = states[rows, :length]
+                for layer in self.layers:
+                    own = layer(own, penalties[:, None, None])
+                tuned[rows, :length] = own.to(tuned.dtype)
+        return tuned
 
 
 def by_chunks(read: Callable[[Tensor], Tensor], ids: Tensor, width: int) -> Tensor:
