@@ -20,15 +20,60 @@ from lgda.commands.workspace import gc, report, ui
 from lgda.environment import bypass_proxy_for_loopback, collect_garbage_seldom, quieten_libraries
 from lgda_core.errors import InputError, RunError, noticing_lack_of_memory
 
+# For each job, its commands: what each does, and the arguments of an example.
+_JOBS = {
+    "Look at the data": {
+        check: ("Show how a file will be read, and what is odd in it.", "reviews.csv"),
+        audit: ("List the labels that are most likely wrong.", "reviews.csv --out audit.xlsx"),
+        label: ("Label texts on a page that learns as you go.", "texts.csv --out labelled.csv"),
+    },
+    "Train": {
+        run: ("Train, evaluate and log a model.", "reviews.csv"),
+        models: ("List the models that --model takes.", ""),
+        compare: ("Compare models and settings in one table.", "reviews.csv --models lgda,linear"),
+        tune: ("Search for better settings.", "reviews.csv --out tuned.toml"),
+    },
+    "Use a model": {
+        predict: ("Label the rows of a file.", "latest new.csv --out labelled.csv"),
+        explain: ("Show the words behind a prediction.", 'latest "It broke in a week"'),
+        serve: ("Answer predictions over HTTP.", "latest"),
+        export: ("Write a model as ONNX, to run without lgda.", "latest --out exported"),
+    },
+    "Check and improve a model": {
+        evaluate: ("Score a model on a labelled file.", "latest labelled.csv"),
+        monitor: ("Look for new topics and drift in new texts.", "latest this-week.csv"),
+        suggest: ("Pick the rows most worth labelling.", "latest new.csv --out to-label.xlsx"),
+    },
+    "Keep a model fresh": {
+        retrain: ("Train, and promote the model if it is better.", "reviews.csv --name reviews"),
+        schedule: (
+            "Retrain, predict or monitor at set times.",
+            'reviews.csv --name reviews --cron "0 3 * * *"',
+        ),
+        versions: ("List a registered model's versions.", "reviews"),
+        promote: ("Make a version the champion.", "reviews 3"),
+        rollback: ("Go back to the champion before this one.", "reviews"),
+    },
+    "Look at runs": {
+        report: ("Open a run's report, or compare two runs.", "latest"),
+        ui: ("Open the pages of MLflow and Prefect.", ""),
+        gc: ("Free the disk space of old runs.", ""),
+    },
+}
+
+
+class _GroupedByJob(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, commands in _JOBS.items():
+            with formatter.section(job):
+                for command, (purpose, example) in commands.items():
+                    formatter.write(f"  {command.name:<10}{purpose}\n")
+                    formatter.write(f"{'':<14}lgda {command.name} {example}".rstrip() + "\n")
+
 
 @click.group(
-    commands=[
-        *(check, audit, label),
-        *(run, retrain, schedule, models, compare, tune),
-        *(predict, explain, export, serve),
-        *(evaluate, monitor, suggest),
-        *(versions, promote, rollback, report, ui, gc),
-    ],
+    cls=_GroupedByJob,
+    commands=[command for commands in _JOBS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="lgda")

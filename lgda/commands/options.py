@@ -1,15 +1,17 @@
 """The click options that several commands share. Most are made from `lgda.options`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from lgda.options import Flag, Options, ReadingOptions, TrainingOptions, flags_of
 from lgda_core.errors import InputError
-from lgda_core.settings.schema import ReadSettings, Settings
+from lgda_core.models.names import MODEL_NAMES
+from lgda_core.settings.schema import ReadSettings, Recipe, Settings
 
 Decorator = Callable[[Any], Any]
 
@@ -49,6 +51,16 @@ count_option = partial(number_option, type=click.IntRange(min=1))
 count_or_zero_option = partial(number_option, type=click.IntRange(min=0), metavar="N")
 
 
+def _completing(words: Iterable[str]) -> Callable[..., list[str]]:
+    """For the shell's completion."""
+    return lambda context, option, typed: [word for word in words if word.startswith(typed)]
+
+
+def _setting_names() -> list[str]:
+    sections = asdict(Settings())
+    return [f"{section}.{name}=" for section in sections for name in sections[section]]
+
+
 def _option(name: str, flag: Flag, **extra: Any) -> Decorator:
     section, _, key = flag.setting.partition(".")
     setting = getattr(Settings(), section).__dataclass_fields__[key]
@@ -59,6 +71,8 @@ def _option(name: str, flag: Flag, **extra: Any) -> Decorator:
         default = ",".join(setting.default) if name == "redact" else setting.default
         help += f"  [default: {default}]"
     extra |= {"type": _TYPES.get(name), "metavar": flag.metavar, "multiple": name in _REPEATABLE}
+    if name == "model":
+        extra["shell_complete"] = _completing(MODEL_NAMES)
     return click.option(f"--{name.replace('_', '-')}", help=help, **extra)
 
 
@@ -112,7 +126,13 @@ text_options = options_for_reading("text", "query", "encoding", "sheet")
 reading_options = options_for_reading(*_READING_FLAGS)
 settings_options = combine(
     click.option("--config", metavar="FILE.toml", help="A file of settings."),
-    click.option("--set", multiple=True, metavar="SECTION.NAME=VALUE", help="Set one setting."),
+    click.option(
+        "--set",
+        multiple=True,
+        metavar="SECTION.NAME=VALUE",
+        help="Set one setting.",
+        shell_complete=_completing(_setting_names()),
+    ),
     reading_options,
 )
 training_options = combine(
@@ -121,6 +141,7 @@ training_options = combine(
     click.option(
         "--recipe",
         default="default",
+        shell_complete=_completing(get_args(Recipe)),
         help="`fast` downloads nothing; `best` fine-tunes a large encoder, for a GPU; `paper` is "
         "the papers' own set-up.",
     ),

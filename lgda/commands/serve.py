@@ -80,7 +80,7 @@ def serve(
     from lgda_core.serving.sites import RefuseOtherSites
 
     limit_kernel_caches()
-    if folder := model_folder(model):
+    if folder := model_folder(model, workspace):
         batcher = Batcher(ServedModel(Predictor(folder, device), folder.resolve().name))
     else:
         from lgda.tasks.registry.follower import Follower

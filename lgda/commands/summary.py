@@ -10,21 +10,26 @@ from lgda.results import RetrainResult, RunResult, StagesResult
 from lgda_core.monitoring.results import Drift
 from lgda_core.settings.objectives import metric_style
 
-_MOST_LABELS = 12
+_FEW_LABELS, _MOST_LABELS = 5, 12
 _FIRST_WORDS = 8
 _GUESSING = "guessing the commonest"
 _MEASURED_ON = {"test rows": "On the test rows", "cross-validation": "By cross-validation"}
 _UNMEASURED = "The model is unmeasured: no row has a label. Read its guesses in the report."
 
 
-def summarise_run(facts: RunResult, data: str, workspace: str | None) -> Iterator[str]:
+def summarise_run(
+    facts: RunResult, data: str, workspace: str | None, *, verbose: bool = False
+) -> Iterator[str]:
+    """How good the model is, and what to do next. `verbose` adds how it was chosen."""
     yield from _paragraphs(
         _rows(facts),
         [_UNMEASURED] if "model" in facts and facts.get("measured_on", "") is None else (),
-        _choice(facts) if "choice" in facts else (),
-        score_table(facts) if "metrics" in facts else (),
-        _confidence(facts) if "acceptance" in facts else (),
-        _descriptions(Path(facts["descriptions"])) if "descriptions" in facts else (),
+        _chosen_settings(facts) if verbose else (),
+        _candidates(facts) if verbose and "choice" in facts else (),
+        [*score_table(facts), *_without_encoder(facts)] if "metrics" in facts else (),
+        _confidence(facts) if verbose and "acceptance" in facts else (),
+        _descriptions(facts, _MOST_LABELS if verbose else _FEW_LABELS),
+        _places(facts) if verbose or "model" not in facts else (),
         _next_steps(facts, data, workspace),
     )
 
@@ -69,11 +74,14 @@ def _rows(facts: StagesResult) -> Iterator[str]:
         )
 
 
-def _choice(facts: StagesResult) -> Iterator[str]:
+def _chosen_settings(facts: StagesResult) -> Iterator[str]:
     by_reason = defaultdict(list)
     for name, sized in facts.get("sized", {}).items():
-        by_reason[sized["why"]].append(f"{name} to {sized['value']}")
-    yield from (f"Set {', '.join(changes)}: {why}." for why, changes in by_reason.items())
+        by_reason[sized["why"]].append(f"{name}={sized['value']}")
+    yield from (f"Chosen for {why}: {', '.join(changes)}" for why, changes in by_reason.items())
+
+
+def _candidates(facts: StagesResult) -> Iterator[str]:
     metric = facts["validation"]["metric"]
     where = "On the folds" if "folds" in facts else "On the validation rows"
     yield f"{where:<40}{metric:>20}{'log loss':>10}"
@@ -81,13 +89,17 @@ def _choice(facts: StagesResult) -> Iterator[str]:
         score = format(candidate["score"], metric_style(metric))
         yield f"  {' + '.join(candidate['parts']):<38}{score:>20}{candidate['loss']:>10.3f}"
     yield facts["choice"]["reason"]
+
+
+def _without_encoder(facts: StagesResult) -> Iterator[str]:
     if lighter := facts.get("without_encoder"):
-        without, speed = lighter["metrics"][metric], lighter["texts_per_second"]
+        metric, speed = facts["validation"]["metric"], facts["cost"]["texts_per_second"]
         yield (
-            f"Without the encoder, {metric} is {without:{metric_style(metric)}}, at {speed:,.0f} "
-            f"texts a second in place of {facts['cost']['texts_per_second']:,.0f}. "
-            f"That model is in {short_path(lighter['model'])}"
+            f"Without its encoder, the model has a {metric} of "
+            f"{lighter['metrics'][metric]:{metric_style(metric)}}, and answers "
+            f"{lighter['texts_per_second']:,.0f} texts a second instead of {speed:,.0f}:"
         )
+        yield f"  {short_path(lighter['model'])}"
 
 
 def score_table(facts: Mapping[str, Any], where: str = "") -> Iterator[str]:
@@ -139,30 +151,32 @@ def _confidence(facts: StagesResult) -> Iterator[str]:
         yield f"  --precision {trial['promised']:.2f} accepts {result}"
 
 
-def _descriptions(table: Path) -> Iterator[str]:
+def _descriptions(facts: StagesResult, most_labels: int) -> Iterator[str]:
     from lgda_core.descriptions.table import read_description_words
 
-    words = read_description_words(table)
-    shown = list(words)[:_MOST_LABELS]
+    if "descriptions" not in facts:
+        return
+    words = read_description_words(Path(facts["descriptions"]))
+    shown = list(words)[:most_labels]
     width = max(map(len, shown), default=0)
-    yield "Each label's first words"
+    which = "each label" if len(shown) == len(words) else f"{len(shown)} of {len(words):,} labels"
+    yield f"The words that describe {which}"
     for label in shown:
         yield printable(f"  {label:<{width}}  {', '.join(words[label][:_FIRST_WORDS])}")
-    if len(words) > len(shown):
-        yield f"  and {len(words) - len(shown):,} more labels"
+
+
+def _places(facts: RunResult) -> Iterator[str]:
+    if "descriptions" in facts:
+        yield f"Descriptions: {short_path(facts['descriptions'])}"
+    yield f"MLflow run:   {facts['run_id']}"
 
 
 def _next_steps(facts: RunResult, data: str, workspace: str | None) -> Iterator[str]:
-    if "descriptions" in facts:
-        yield f"Descriptions: {short_path(facts['descriptions'])}"
-    if "model" in facts:
-        yield f"Model:        {short_path(facts['model'])}"
-    yield f"MLflow run:   {facts['run_id']}"
-    yield "\nNext"
-    if "model" in facts:
-        predict = ["predict", short_path(facts["model"]), data, "--out", "predictions.csv"]
-        yield f"  {command_line(*predict)}"
     place = ["--workspace", workspace] if workspace else []
+    if "model" in facts:
+        yield f"The model is in {short_path(facts['model'])}. Until the next run, call it latest:"
+        yield f"  {command_line('predict', 'latest', data, '--out', 'predictions.csv', *place)}"
     if "report" in facts:
         yield f"  {command_line('report', facts['run_id'][:8], *place)}"
-    yield f"  {command_line('ui', *place)}"
+    else:
+        yield f"  {command_line('ui', *place)}"

@@ -29,14 +29,15 @@ _time_limit_option = click.option(
 @_time_limit_option
 @click.option("--until", default="evaluate", metavar="STAGE", help=f"Stop after {_STAGES}.")
 @click.option("--redo", multiple=True, metavar="STAGE", help="Compute a stage even if cached.")
-def run(data: str, **flags: Any) -> Output:
+@click.option("--verbose", is_flag=True, help="Also say how the settings and blend were chosen.")
+def run(data: str, verbose: bool, **flags: Any) -> Output:
     """Train a classifier on DATA, evaluate it, and log it to MLflow.
 
     DATA is a file, a folder, a pattern, an address or the name of a data set, such as sample.
     Only the stages whose inputs changed run again.
     """
     facts = api.run(data, **api_keywords(flags))
-    return facts, summarise_run(facts, data, flags["workspace"])
+    return facts, summarise_run(facts, data, flags["workspace"], verbose=verbose)
 
 
 @command

@@ -28,6 +28,7 @@ _OWN_NAMES = re.compile(
     r"workspace\.json|(unfinished-)?(mlflow|prefect).*|\..*"
     r"|store|jobs|locks|running|history|comparisons|tuning|reports"
 )
+LATEST_MODEL = "latest-model"  # This file names the folder of the latest run's model.
 STATES = "store/states"  # The output of encoders' frozen layers, by text.
 
 

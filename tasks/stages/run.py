@@ -8,14 +8,14 @@ from typing import Self
 
 from lgda.tasks.cache.stage_cache import Watcher
 from lgda.tasks.runtime.liveness import alive
-from lgda.tasks.runtime.workspace import Workspace
+from lgda.tasks.runtime.workspace import LATEST_MODEL, Workspace, write_atomically
 from lgda.tasks.stages.request import Request
 from lgda.tasks.stages.runner import PrefectRunner
 from lgda.tasks.tracking.finished_run import FinishedRun
 from lgda.tasks.tracking.live_run import LiveRun
 from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.stage_artifacts import StageArtifacts
-from lgda_core.artifacts import Dataset, ReportPage
+from lgda_core.artifacts import Dataset, ReportPage, TrainedModel
 from lgda_core.digests import value_digest
 from lgda_core.evaluation.reports.about import RunFacts
 from lgda_core.pipeline import steps
@@ -64,6 +64,12 @@ class Run(Pipeline):
         if self._live:
             self._live.so_far = self.so_far
         return data
+
+    def train(self) -> TrainedModel:
+        trained, root = super().train(), self.runner.store.workspace.root
+        if self._live:  # An audit's model is not the user's.
+            write_atomically(root / LATEST_MODEL, trained.model.relative_to(root).as_posix())
+        return trained
 
     def so_far(self) -> FinishedRun:
         experiment, outcomes = self.runner.experiment, dict(self.runner.outcomes)

@@ -1,4 +1,6 @@
 import json
+import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -8,12 +10,14 @@ import httpx
 import polars as pl
 import psutil
 import pytest
+from click.shell_completion import ShellComplete
 from click.testing import CliRunner
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
 import lgda
 from lgda.cli import cli
+from lgda.commands.summary import summarise_run
 from tests.corpus import QUICK, QUICK_FLAGS, planted_rows, write_rows
 from tests.processes import LGDA, is_alive, own_prefect_server, wait_for
 
@@ -28,6 +32,37 @@ def test_help_imports_nothing_slow():
     imported = imported_by("--help")
     assert "click" in imported
     assert not imported & {"torch", "numpy", "pyarrow", "polars", "prefect", "mlflow", "pydantic"}
+
+
+def test_help_gives_every_command_an_example_that_parses():
+    examples = re.findall(r"(?m)^ {14}lgda (.*)$", CliRunner().invoke(cli, ["--help"]).output)
+    assert len(examples) == len(cli.commands)
+    for name, *arguments in map(shlex.split, examples):
+        cli.commands[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize(
+    ("flag", "typed", "completed"),
+    [
+        ("--model", "lin", "linear"),
+        ("--recipe", "f", "fast"),
+        ("--set", "describe.k", "describe.k="),
+    ],
+)
+def test_the_shell_completes_models_recipes_and_settings(flag, typed, completed):
+    found = ShellComplete(cli, {}, "lgda", "").get_completions(["run", "data.csv", flag], typed)
+    assert [each.value for each in found] == [completed]
+
+
+def test_a_runs_summary_is_short_and_latest_is_its_model(first_run, tmp_path):
+    folder, facts = first_run
+    short, long = ("\n".join(summarise_run(facts, "a.csv", None, verbose=v)) for v in (False, True))
+    assert len(short.splitlines()) <= 25
+    assert ("log loss" in short, "log loss" in long) == (False, True)
+    latest = lgda.load("latest", workspace=folder / "workspace")
+    assert latest.card == lgda.load(facts["model"]).card
+    with pytest.raises(lgda.InputError, match="has no latest model"):
+        lgda.load("latest", workspace=tmp_path)
 
 
 def test_models_lists_each_name_with_its_task(command):
