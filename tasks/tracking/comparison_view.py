@@ -19,6 +19,7 @@ VIEW_TAG = f"mlflow.sharedViewState.{VIEW}"
 WORDS_TAG, NAME_TAG, VERDICT_TAG = "lgda.name_words", "lgda.name", "lgda.verdict"
 _OBJECTIVE = "train.optimize"
 _MOST_RUNS, _MOST_SETTINGS, _LONGEST_NAME = 50, 8, 200
+_EVERY_CHART = {"metricSectionId": VIEW, "lineSmoothness": 0}
 
 
 def update_view(client: MlflowClient, experiment_id: str) -> bool:
@@ -56,13 +57,14 @@ def _rename(client: MlflowClient, runs: list[Run]) -> None:
 
 
 def _differing_settings(runs: list[Run]) -> list[str]:
-    """Those that a user chose come first. Those that follow from a choice are left out."""
+    """Those with the most values come first. Those that only follow from a choice are left out."""
     chosen = [word.partition("=")[0] for run in runs for word in _words(run)]
     names = ["model.name", "recipe", *chosen, "data.digest"]
     if not all(map(_words, runs)):  # Runs of an earlier lgda do not say what was chosen.
         names += runs[0].data.params
     values = {name: {run.data.params.get(name) for run in runs} - {None} for name in names}
-    return [name for name in values if len(values[name]) > 1][:_MOST_SETTINGS]
+    differing = [name for name in values if len(values[name]) > 1]
+    return sorted(differing, key=lambda name: -len(values[name]))[:_MOST_SETTINGS]
 
 
 def _view_of(runs: list[Run]) -> dict[str, object]:
@@ -74,7 +76,7 @@ def _view_of(runs: list[Run]) -> dict[str, object]:
     curves += ["epoch/training_loss", "epoch/validation_loss"]
     kinds = {objective: "BAR", **dict.fromkeys(curves, "LINE"), "cost/training_seconds": "BAR"}
     charts = [
-        {"uuid": name, "type": kind, "metricKey": name, "metricSectionId": VIEW}
+        {"uuid": name, "type": kind, "metricKey": name, **_EVERY_CHART}
         for name, kind in kinds.items()
         if name in logged
     ]
