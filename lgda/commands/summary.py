@@ -1,5 +1,6 @@
 """The summaries and tables that commands print for a person, from their JSON results."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -7,11 +8,12 @@ from typing import Any
 
 from lgda.commands.output import command_line, printable, short_path
 from lgda.results import RetrainResult, RunResult, StagesResult
+from lgda_core.label_scheme import LabelScheme
 from lgda_core.monitoring.results import Drift
 from lgda_core.settings.objectives import metric_style
 
 _FEW_LABELS, _MOST_LABELS = 5, 12
-_FIRST_WORDS = 8
+_FIRST_WORDS, _LONGEST_LABEL = 8, 40
 _GUESSING = "guessing the commonest"
 _MEASURED_ON = {"test rows": "On the test rows", "cross-validation": "By cross-validation"}
 _UNMEASURED = "The model is unmeasured: no row has a label. Read its guesses in the report."
@@ -158,11 +160,15 @@ def _descriptions(facts: StagesResult, most_labels: int) -> Iterator[str]:
         return
     words = read_description_words(Path(facts["descriptions"]))
     shown = list(words)[:most_labels]
-    width = max(map(len, shown), default=0)
+    scheme = LabelScheme()
+    if "model" in facts and (card := Path(facts["model"], "model.json")).is_file():
+        scheme = LabelScheme(**json.loads(card.read_bytes())["card"].get("scheme", {}))
+    titles = scheme.titles(shown, _LONGEST_LABEL)
+    width = max(map(len, titles), default=0)
     which = "each label" if len(shown) == len(words) else f"{len(shown)} of {len(words):,} labels"
     yield f"The words that describe {which}"
-    for label in shown:
-        yield printable(f"  {label:<{width}}  {', '.join(words[label][:_FIRST_WORDS])}")
+    for label, title in zip(shown, titles, strict=True):
+        yield printable(f"  {title:<{width}}  {', '.join(words[label][:_FIRST_WORDS])}")
 
 
 def _places(facts: RunResult) -> Iterator[str]:

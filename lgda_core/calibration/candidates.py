@@ -71,8 +71,9 @@ def fit_as_trained(logits: Mapping[str, np.ndarray], holdout: Holdout, *, tuned:
 
 
 def _in_tree(decision: Decision, holdout: Holdout) -> Decision:
-    is_for_tags = isinstance(decision, Thresholds)
-    return replace(decision, parents=holdout.parents) if is_for_tags else decision
+    if isinstance(decision, Thresholds):
+        return replace(decision, parents=holdout.parents)
+    return decision
 
 
 def _calibrate_sets(decision: Decision, probabilities: np.ndarray, holdout: Holdout) -> Decision:

@@ -61,7 +61,8 @@ def _count_by_level(scheme: LabelScheme, labels: list[str], outcomes: Outcomes) 
 
     true, given = (nodes_by_level(it.labelling(labels)) for it in (outcomes.truth, outcomes.chosen))
     counts = np.zeros((3, max(map(len, true + given), default=0), len(true)), dtype=int)
+    none: set[str] = set()
     for row, levels in enumerate(zip(true, given, strict=True)):
-        for level, (wanted, found) in enumerate(zip_longest(*levels, fillvalue=set())):
+        for level, (wanted, found) in enumerate(zip_longest(*levels, fillvalue=none)):
             counts[:, level, row] = len(wanted & found), len(wanted), len(found)
     return counts

@@ -39,7 +39,8 @@ class LabelFile:
         self.path, self._text_columns, self._asked_task = path, text_columns, reading.task
         self.task: Task = "multi" if reading.task == "multi" else "single"
         self.answers: dict[int, Answer] = {}  # By the text's digest, the oldest first.
-        self._given_list, self._given = reading.label_list, read_label_list(reading.label_list)
+        self._given_list = reading.label_list
+        self._given = read_label_list(reading.label_list, reading.label_language)
         self.labels = dict(self._given)
         path.parent.mkdir(parents=True, exist_ok=True)
         # The lock is on this file, since the labelled one is replaced at each answer.

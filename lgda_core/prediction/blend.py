@@ -23,10 +23,10 @@ class Blend:
     def logits(self, by_member: Mapping[str, np.ndarray], columns: Columns = None) -> np.ndarray:
         """The members' logits are those at `columns`."""
         # Logits for very many labels are only ranked, and single precision takes half the time.
-        kind = np.float32 if self.shortlists and columns is None else np.float64
-        total = pick(self._offsets, columns).astype(kind)
+        kind: type = np.float32 if self.shortlists and columns is None else np.float64
+        total: np.ndarray = pick(self._offsets, columns).astype(kind)
         for member, weight in self.weights.items():
-            total = total + weight * by_member[member].astype(kind, copy=False)
+            total = total + np.multiply(by_member[member], weight, dtype=kind)
         return total
 
     def probabilities(

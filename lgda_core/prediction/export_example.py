@@ -99,7 +99,7 @@ def decide(probabilities: np.ndarray) -> str | list[str]:
         is_possible = probabilities >= rule["least_relative_probability"] * probabilities.max()
         return labels[np.argmax(np.where(is_possible, utility, -np.inf))]
     passed = np.flatnonzero(probabilities >= rule["thresholds"]).tolist()
-    tags = passed or ([probabilities.argmax()] if rule["at_least_one"] else [])
+    tags = passed or ([int(probabilities.argmax())] if rule["at_least_one"] else [])
     # A tag comes with all of its ancestors, or not at all.
     chosen = {each for path in map(lineage, tags) if probabilities[path].all() for each in path}
     return [labels[tag] for tag in sorted(chosen)]

@@ -1,7 +1,7 @@
 """A warm start: an earlier model's network takes the place of new vectors."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +32,9 @@ def why_no_warm_start(model: Path, settings: Settings, labels: Collection[str]) 
         return "its labels are others"
     width = weights["embedding.weight"].shape[1]
     fits = settings.embed.is_published or width == settings.embed.dim
-    if not fits or (card.model, card.tokenize) != (settings.model, settings.tokenize):
+    # Where a model cuts a text has no bearing on its weights.
+    network = replace(card.model, max_tokens=settings.model.max_tokens)
+    if not fits or (network, card.tokenize) != (settings.model, settings.tokenize):
         return "its network has other settings"
     return None
 

@@ -39,12 +39,11 @@ def read_concepts(path: Path, syntax: str, language: str) -> Iterator[tuple[str,
         return sorted(clean_text(str(it)) for it in found if language_of(it) in (language, ""))
 
     for concept in sorted(concepts, key=str):
-        names = texts(concept, SKOS.prefLabel) or sorted(
-            graph.objects(concept, SKOS.prefLabel), key=str
-        )
+        in_any_language = sorted(map(str, graph.objects(concept, SKOS.prefLabel)))
+        names = texts(concept, SKOS.prefLabel) or in_any_language
         notes = (SKOS.altLabel, SKOS.definition, SKOS.scopeNote)
         description = "; ".join(text for each in notes for text in texts(concept, each))
         broader = {*graph.objects(concept, SKOS.broader), *graph.subjects(SKOS.narrower, concept)}
         # A concept may have several broader ones, and a tree has room for one.
         parent = min(map(str, broader & concepts - {concept}), default="")
-        yield str(concept), description, str(next(iter(names), "")), parent
+        yield str(concept), description, next(iter(names), ""), parent

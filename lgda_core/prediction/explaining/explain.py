@@ -35,7 +35,7 @@ def explain(scored: ScoredText, label: str | None = None, method: str = "auto") 
         for number, row in zip(numbers, weights, strict=True)
     ]
     words = as_words(scored, sign * weights.sum(axis=0))
-    facts = {
+    facts: dict[str, object] = {
         "prediction": prediction,
         "confidence": float(scored.answer.confidence[0]),
         "method": method,

@@ -52,14 +52,12 @@ def fit(job: FitJob) -> MemberReport:
 def _choose_ngrams(job: FitJob) -> int:
     """Give the kind of hashed n-grams to read, or 0 for the vocabulary's words."""
     data, characters = job.data, job.data.settings.auto.characters
-    is_sparse, few_rows = (
-        has_sparse_weights(data.size.labels),
-        is_small(data.size.rows, data.size.labels),
-    )
-    if characters != "auto":
-        return (
-            0 if not characters else FOR_FEW_ROWS if few_rows and not is_sparse else WORDS_AND_PARTS
-        )
+    is_sparse = has_sparse_weights(data.size.labels)
+    if characters is False:
+        return 0
+    if characters is True:
+        has_few_rows = is_small(data.size.rows, data.size.labels)
+        return FOR_FEW_ROWS if has_few_rows and not is_sparse else WORDS_AND_PARTS
     if has_documents(data.size):
         return FOR_DOCUMENTS
     if parts_help(data.train, data.validation, data.vocabulary):

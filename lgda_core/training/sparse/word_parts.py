@@ -15,7 +15,7 @@ from lgda_core.training.sparse.many_labels import reciprocal_rank
 from lgda_core.training.sparse.ngrams import fit_features, to_matrix
 from lgda_core.training.split import Split
 
-# Parts help with words that training never saw. English has 1 to 5% of them, and Finnish over 20%.
+# Parts help with words that training never saw. A large English corpus has far fewer of them.
 _UNKNOWN_SHARE = 0.08
 _TRAINING_ROWS, _HELD_OUT_ROWS, _TOKENS_OF_TEXT = 5_000, 1_000, 100
 # Parts take three times as long, and must raise the reciprocal rank by this share.
@@ -30,10 +30,8 @@ def parts_help(train: Split, validation: Split, vocabulary: Vocabulary) -> bool:
     texts, labelling = _sample(train, _TRAINING_ROWS)
     held_out, true_labels = _sample(validation, _HELD_OUT_ROWS)
     labels = list(count_labels(labelling))
-    truth, wanted = (
-        as_sparse(LabelMatrix.of(labelling, labels)),
-        LabelMatrix.of(true_labels, labels),
-    )
+    truth = as_sparse(LabelMatrix.of(labelling, labels))
+    wanted = LabelMatrix.of(true_labels, labels)
 
     def score(kind: int) -> float:
         ids = [ngram_ids(tokens, kind) for tokens in texts + held_out]
