@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -55,7 +56,7 @@ class Ledger:
 
     def deliver(self) -> list[str]:
         """Move a committed draft into place, and delete any other. Give the files delivered."""
-        about = {"format": LEDGER_FORMAT, "outputs": {}}
+        about: Any = {"format": LEDGER_FORMAT, "outputs": {}}
         if self._file.exists():
             about = json.loads(pl.read_parquet_metadata(self._file)["lgda"])
         if about["format"] > LEDGER_FORMAT:

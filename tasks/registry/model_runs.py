@@ -125,9 +125,9 @@ class ModelRun:
         self, command: str, source: Path, facts: Result, page: str, out: str, metrics: Metrics
     ) -> Result:
         """If the tracking server is down, the result has a warning in place of a run's id."""
-        for file in filter(None, (self._folder / ReportPage.page, out)):
+        for file in filter(None, (str(self._folder / ReportPage.page), out)):
             write_page(Path(file), page)
-            facts["report"] = str(file)
+            facts["report"] = file
         (self._folder / f"{command}.json").write_text(json.dumps(facts, indent=1))
         try:
             with mlflow_client(self._workspace) as client:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo, available_timezones
@@ -153,7 +154,7 @@ class _Console:
     """Prints one line for each run of the deployment that ends."""
 
     def __init__(self, deployment_id: UUID, zone: ZoneInfo) -> None:
-        self._deployment = DeploymentFilter(id={"any_": [deployment_id]})
+        self._deployment = DeploymentFilter.model_validate({"id": {"any_": [deployment_id]}})
         self._zone, self._stream = zone, sys.stderr
         self._printed = {run.id for run in self._ended_runs()}
 
@@ -170,13 +171,13 @@ class _Console:
 
     def _ended_runs(self) -> list[FlowRun]:
         """A long run has ended lately, and one that was skipped has no end but was due lately."""
-        ended = FlowRunFilter(state={"type": {"any_": list(TERMINAL_STATES)}})
+        ended = FlowRunFilter.model_validate({"state": {"type": {"any_": list(TERMINAL_STATES)}}})
+        wanted: Any = {"deployment_filter": self._deployment, "flow_run_filter": ended}
         runs = []
         with get_client(sync_client=True) as client:
             for sort in (FlowRunSort.END_TIME_DESC, FlowRunSort.EXPECTED_START_TIME_DESC):
-                wanted = {"deployment_filter": self._deployment, "flow_run_filter": ended}
                 runs += client.read_flow_runs(**wanted, sort=sort, limit=_LATEST_RUNS)
-        return sorted(runs, key=lambda run: run.state.timestamp)
+        return sorted(runs, key=attrgetter("state.timestamp"))
 
 
 async def _serve(runner: Runner, server: Server | None, console: _Console) -> None:
