@@ -11,8 +11,8 @@ from packaging.utils import canonicalize_name
 
 ROOT = Path(__file__).parents[1]
 OURS = ("lgda", "lgda_core", "flows", "tasks", "data")
-# This is an export's predict.py, and runs on the packages that the export names.
-NOT_IMPORTED = ROOT / "lgda_core/prediction/export_example.py"
+# These are an export's predict.py and serve.py, and run on the packages that the export names.
+NOT_IMPORTED = set(ROOT.glob("lgda_core/*/export_*.py"))
 
 
 def imports_of(path):
@@ -28,7 +28,7 @@ def test_every_package_that_the_source_imports_is_declared():
     extras = project["optional-dependencies"]
     lines = [*project["dependencies"], *extras["cluster"], *extras["stanza"]]
     declared = {canonicalize_name(Requirement(line).name) for line in lines}
-    files = {path for folder in OURS for path in (ROOT / folder).rglob("*.py")} - {NOT_IMPORTED}
+    files = {path for folder in OURS for path in (ROOT / folder).rglob("*.py")} - NOT_IMPORTED
     imported = {name for path in files for name in imports_of(path)}
     providers = packages_distributions()
     undeclared = [

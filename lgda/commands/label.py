@@ -9,7 +9,7 @@ import click
 
 from lgda.commands.options import options_for_reading, out_option, port_option, workspace_option
 from lgda.commands.output import training_command, warn
-from lgda.commands.serve import listen
+from lgda_core.serving.launch import listen
 
 _SECONDS_TO_STOP = 10
 

@@ -79,13 +79,16 @@ def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Ou
 @out_option("DIR", "A new folder.", required=True)
 @workspace_option
 def export(model: str, out: Path, workspace: str | None) -> Output:
-    """Write MODEL as ONNX, with its vocabulary, labels and decision rule.
+    """Write MODEL as ONNX, with a server that needs no torch, a Dockerfile and a model card.
 
     MODEL is a model folder, or a registered name such as reviews@champion.
     """
-    from lgda_core.prediction.export import export_model
+    from lgda.tasks.registry.loading import open_model
+    from lgda.tasks.registry.origins import find_origin
+    from lgda_core.serving.deployment import export_deployable
 
-    export_model(api.load(model, device="cpu", workspace=workspace), out)
+    opened = open_model(model, "cpu", workspace)
+    export_deployable(opened.classifier, find_origin(opened, workspace), out)
     files = sorted(path.name for path in out.iterdir() if path.is_file())
     return {"out": str(out), "files": files}, [f"Wrote {', '.join(files)} to {out}"]
 

@@ -8,7 +8,7 @@ from lgda_core.label_matrix import MOST_LABELS_IN_FULL
 from lgda_core.label_scheme import LabelScheme
 from lgda_core.labels import Labelling
 from lgda_core.metrics import Outcomes, Ratio, inverse_propensities
-from lgda_core.prediction.folder import ModelCard
+from lgda_core.prediction.card import ModelCard
 from lgda_core.stage_reports import LevelScores
 
 

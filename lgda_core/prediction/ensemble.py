@@ -9,12 +9,11 @@ import pyarrow as pa
 from safetensors.torch import load_file
 
 from lgda_core.descriptions.table import read_description_words
-from lgda_core.label_matrix import Columns, pick, row_batches, shortlist, spread, with_ancestors
+from lgda_core.label_matrix import row_batches, spread
 from lgda_core.models.hardware import choose_device
 from lgda_core.personal_data.redaction import redact
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.blend import to_probabilities
-from lgda_core.prediction.familiarity import WordCentroids, gather_signals
+from lgda_core.prediction.familiarity import gather_signals
 from lgda_core.prediction.folder import (
     DESCRIPTIONS,
     TRAINING_ROWS,
@@ -22,6 +21,7 @@ from lgda_core.prediction.folder import (
     load_members,
     read_card,
 )
+from lgda_core.prediction.word_centroids import WordCentroids
 from lgda_core.text.tokenizer import reopen_tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 
@@ -59,16 +59,9 @@ class Ensemble:
         by_member = {name: member.logits(texts, tokens) for name, member in self.members.items()}
         return self.card.blend.logits(by_member)
 
-    def probabilities(self, logits: np.ndarray) -> tuple[np.ndarray, Columns]:
-        """Give those of all the labels or, if they are very many, of each text's shortlist."""
-        columns = shortlist(logits) if self.card.blend.shortlists else None
-        if columns is not None and (parents := getattr(self.card.decision, "parents", None)):
-            columns = with_ancestors(columns, parents)
-        return to_probabilities(pick(logits, columns).astype(float), self.task), columns
-
     def score(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
         """Give every label's probability for texts that are already tokenised."""
-        return spread(*self.probabilities(self.logits(texts, tokens)), len(self.labels))
+        return spread(*self.card.probabilities(self.logits(texts, tokens)), len(self.labels))
 
     def answer(
         self, texts: Sequence[str], tokens: Sequence[Sequence[str]], *, with_vectors: bool = False
@@ -83,7 +76,7 @@ class Ensemble:
         scores = {name: member.score(texts, tokens) for name, member in self.members.items()}
         logits = {name: each.logits for name, each in scores.items()}
         answers = Answers.of(
-            self.card.decision, *self.probabilities(self.card.blend.logits(logits))
+            self.card.decision, *self.card.probabilities(self.card.blend.logits(logits))
         )
         if not self.card.familiarity:
             return answers

@@ -1,11 +1,14 @@
 """Write a model as ONNX, with all else that prediction needs beside it."""
 
+import ast
 import json
 import shutil
 import tempfile
 import warnings
+from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -13,13 +16,10 @@ from onnx import inliner
 from torch import Tensor, nn
 
 from lgda_core.errors import InputError
-from lgda_core.formats import strings
 from lgda_core.label_matrix import SHORTLIST
-from lgda_core.models.encoder import record
-from lgda_core.personal_data import patterns, phones, redaction
+from lgda_core.personal_data import redaction
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.decision import LEAST_RELATIVE_PROBABILITY
-from lgda_core.text import characters, ngrams, subwords, treebank
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING, UNKNOWN
 
 EXPORT_FORMAT = 4
@@ -39,16 +39,38 @@ class _Blended(nn.Module):
         # Single-label offsets go in export.json instead, where readers of format 1 expect them.
         is_multi = classifier.task == "multi"
         self._offsets = torch.tensor(classifier.card.blend.offsets) * is_multi
+        # The member that judges familiarity, by a text's cosine with its nearest example.
+        self._judge = next((name for name in members if _has_examples(members[name].scorer)), None)
+        self.output_names = ["logits", "closeness"] if self._judge else ["logits"]
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, ...]:
         logits, by_name = self._offsets, dict(zip(self.input_names, inputs, strict=True))
+        closeness = []
         for name, scorer in self.scorers.items():
-            logits = logits + self._weights[name] * scorer(by_name[self._input_of[name]])
-        return logits
+            ids = by_name[self._input_of[name]]
+            if name == self._judge:
+                own, cosines = _with_closeness(scorer, ids)
+                closeness.append(cosines)
+            else:
+                own = scorer(ids)
+            logits = logits + self._weights[name] * own
+        return logits, *closeness
 
 
-def export_model(classifier: Predictor, out: Path) -> None:
-    """Fill the new folder `out`. It appears whole or not at all."""
+def _has_examples(scorer: nn.Module) -> bool:
+    return len(getattr(scorer, "examples", ())) > 0
+
+
+def _with_closeness(encoder: Any, ids: Tensor) -> tuple[Tensor, Tensor]:
+    states, label_vectors = encoder.embed(ids)
+    cosines = encoder.pooling(states, ids) @ encoder.examples.T
+    return encoder.classify(states, label_vectors, ids), cosines.amax(dim=1)
+
+
+def export_model(
+    classifier: Predictor, out: Path, add_files: Callable[[Path], None] | None = None
+) -> None:
+    """Fill the new folder `out`, with any further files. It appears whole or not at all."""
     if not all(member.scorer.can_export for member in classifier.members.values()):
         raise InputError(
             f"The model {classifier.card.model.name} searches as it predicts, which cannot be "
@@ -72,7 +94,9 @@ def export_model(classifier: Predictor, out: Path) -> None:
         for member in classifier.members.values():
             member.export_files(draft)
         if classifier.card.tokenize.tokenizer == "treebank":
-            _copy_example(draft)
+            copy_script(Path(__file__).with_name("export_example.py"), draft / "predict.py")
+        if add_files:
+            add_files(draft)
         draft.replace(out.resolve())
 
 
@@ -91,8 +115,8 @@ def _write_network(classifier: Predictor, path: Path) -> list[str]:
             tuple(example.clone() for _ in inputs),
             path,
             input_names=inputs,
-            output_names=["logits"],
-            dynamic_axes=axes | {"logits": {0: "batch"}},
+            output_names=blended.output_names,
+            dynamic_axes=axes | {name: {0: "batch"} for name in blended.output_names},
             opset_version=18,
             # The newer exporter would fix a recurrent layer to the example's length.
             dynamo=False,
@@ -135,14 +159,24 @@ def _describe(classifier: Predictor, inputs: list[str]) -> dict[str, object]:
     }
 
 
-def _copy_example(folder: Path) -> None:
-    """The example, with the modules that it imports. They need no more of lgda."""
-    shutil.copy(Path(__file__).with_name("export_example.py"), folder / "predict.py")
-    of_tokens = strings, treebank, characters, ngrams, subwords, record
-    for module in (*of_tokens, redaction, patterns, phones):
-        package = folder.joinpath(*module.__name__.split(".")[:-1])
-        package.mkdir(parents=True, exist_ok=True)
-        shutil.copy(str(module.__file__), package)
+def copy_script(script: Path, target: Path) -> None:
+    """Copy a script, and beside it every module of ours that it imports."""
+    shutil.copyfile(script, target)
+    root, unread = Path(__file__).parents[2], [script]
+    while unread:
+        for module in _imported_files(unread.pop()):
+            copy = target.parent / module
+            if (root / module).is_file() and not copy.exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                unread.append(shutil.copyfile(root / module, copy))
+
+
+def _imported_files(script: Path) -> Iterator[str]:
+    """Only imports at the top count. In `from A import B`, either may be the module."""
+    for node in ast.parse(script.read_bytes()).body:
+        if isinstance(node, ast.ImportFrom) and str(node.module).startswith("lgda_core"):
+            path = str(node.module).replace(".", "/")
+            yield from [f"{path}.py", *(f"{path}/{each.name}.py" for each in node.names)]
 
 
 def _write_json(path: Path, value: object) -> None:

@@ -4,8 +4,9 @@ python predict.py "The first text" "The second text"
 """
 
 import json
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -19,23 +20,30 @@ from lgda_core.text.ngrams import ngram_ids
 from lgda_core.text.subwords import Subwords
 from lgda_core.text.treebank import TreebankTokenizer
 
+Texts = Sequence[str]
+Tokens = Sequence[Sequence[str]]
+
 FOLDER = Path(__file__).parent
 FACTS = json.loads((FOLDER / "export.json").read_bytes())
 VOCABULARY = json.loads((FOLDER / "vocabulary.json").read_bytes())
 TOKENIZER = TreebankTokenizer(int(FACTS["tokenizer"]["rules"]))
-SESSION = onnxruntime.InferenceSession(FOLDER / "model.onnx")
+OPTIONS = onnxruntime.SessionOptions()
+OPTIONS.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS", 0))  # 0 is every core.
+# Idle threads would otherwise spin, and take the cores from a server's other work.
+OPTIONS.add_session_config_entry("session.intra_op.allow_spinning", "0")
+SESSION = onnxruntime.InferenceSession(FOLDER / "model.onnx", OPTIONS)
 
 
-def word_ids(texts: list[str]) -> list[list[int]]:
-    return [
-        [VOCABULARY.get(token, FACTS["unknown_id"]) for token in tokens[: FACTS["max_tokens"]]]
-        for tokens in TOKENIZER.tokenize(texts)
-    ]
+def read(texts: Texts) -> tuple[Texts, Tokens]:
+    """Give the texts as the model is to see them, and their tokens."""
+    if int(FACTS["tokenizer"]["rules"]) > 2:
+        texts = [clean_string(text) for text in texts]
+    texts = [redact(text, FACTS["redact"], rules=FACTS["redaction_rules"]) for text in texts]
+    return texts, [tokens[: FACTS["max_tokens"]] for tokens in TOKENIZER.tokenize(texts)]
 
 
-def hashed_ngrams(texts: list[str]) -> list[list[int]]:
-    most, kind = FACTS["max_tokens"], FACTS["ngram_kind"]
-    return [ngram_ids(tokens[:most], kind) for tokens in TOKENIZER.tokenize(texts)]
+def word_ids(texts: Texts, tokens: Tokens) -> list[list[int]]:
+    return [[VOCABULARY.get(token, FACTS["unknown_id"]) for token in own] for own in tokens]
 
 
 @cache
@@ -45,23 +53,22 @@ def open_subwords(member: str) -> Subwords:
     return Subwords(FOLDER / files.tokenizer, most_chunks=chunks, first_id=FACTS["first_piece_id"])
 
 
-ENCODERS: dict[str, Callable[[list[str]], list[list[int]]]] = {
+ENCODERS: dict[str, Callable[[Texts, Tokens], list[list[int]]]] = {
     "ids": word_ids,
-    "ngrams": hashed_ngrams,
-    "pieces": lambda texts: open_subwords("pretrained").encode(texts),
-    "sentence_pieces": lambda texts: open_subwords("sentence_encoder").encode(texts),
+    "ngrams": lambda _, tokens: [ngram_ids(own, FACTS["ngram_kind"]) for own in tokens],
+    "pieces": lambda texts, _: open_subwords("pretrained").encode(texts),
+    "sentence_pieces": lambda texts, _: open_subwords("sentence_encoder").encode(texts),
 }
 
 
-def pad(rows: list[list[int]]) -> np.ndarray:
-    rows = [row or [FACTS["unknown_id"]] for row in rows]
-    width = max(map(len, rows))
-    return np.array([row + [FACTS["padding_id"]] * (width - len(row)) for row in rows], np.int64)
-
-
-def run_graph(texts: list[str]) -> np.ndarray:
-    inputs = {each.name: pad(ENCODERS[each.name](texts)) for each in SESSION.get_inputs()}
-    return SESSION.run(None, inputs)[0]
+def run_graph(texts: Texts, tokens: Tokens) -> list[np.ndarray]:
+    """Give the outputs, text by text: padding would cost time, and change an encoder's rounding."""
+    rows = {each.name: ENCODERS[each.name](texts, tokens) for each in SESSION.get_inputs()}
+    outputs = []
+    for row in range(len(texts)):
+        ids = {name: own[row] or [FACTS["unknown_id"]] for name, own in rows.items()}
+        outputs.append(SESSION.run(None, {name: np.array([ids[name]], np.int64) for name in ids}))
+    return [np.concatenate(each) for each in zip(*outputs, strict=True)]
 
 
 def lineage(tag: int) -> list[int]:
@@ -70,13 +77,8 @@ def lineage(tag: int) -> list[int]:
     return [tag, *lineage(parents[tag])] if parents and parents[tag] >= 0 else [tag]
 
 
-def predict_proba(texts: list[str]) -> np.ndarray:
-    if int(FACTS["tokenizer"]["rules"]) > 2:
-        texts = [clean_string(text) for text in texts]
-    texts = [redact(text, FACTS["redact"], rules=FACTS["redaction_rules"]) for text in texts]
-    # An encoder takes a text at a time: padding would cost time, and change how sums are rounded.
-    batches = [[text] for text in texts] if "tokenizers" in FACTS["packages"] else [texts]
-    logits = np.concatenate(list(map(run_graph, batches)))
+def predict_proba(texts: Texts) -> np.ndarray:
+    logits = run_graph(*read(texts))[0]
     logits = logits + FACTS["decision"].get("offsets", 0.0)
     if FACTS["shortlist"]:  # Only so many labels get a probability: the best, with their ancestors.
         for row in logits:

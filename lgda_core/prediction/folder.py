@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +13,13 @@ from safetensors.torch import load_file, save
 from lgda_core.artifacts import TrainedMember
 from lgda_core.digests import file_digest, value_digest
 from lgda_core.errors import InputError
-from lgda_core.label_scheme import LabelScheme
 from lgda_core.labels import label_shares
 from lgda_core.models.members.base import Member, SavedModel, member_class
 from lgda_core.models.names import MODEL_NAMES
 from lgda_core.models.presets import PRESETS
-from lgda_core.prediction.acceptance import Acceptance
-from lgda_core.prediction.blend import Blend
-from lgda_core.prediction.decision import Decision, parse_decision, plain_decision
-from lgda_core.prediction.familiarity import Familiarity
+from lgda_core.prediction.card import ModelCard, parse_card
+from lgda_core.prediction.decision import plain_decision
 from lgda_core.prediction.profile import TextProfile
-from lgda_core.settings.schema import MAX_TOKENS_READ, ModelSettings, Task, TokenizeSettings
 from lgda_core.text.vocabulary import Vocabulary
 
 MODEL_FORMAT = 5
@@ -34,34 +30,6 @@ DESCRIPTIONS = "descriptions.parquet"
 # What the model keeps of its rows: each label's word centroid, and each text's digest.
 TRAINING_ROWS = "training-rows.safetensors"
 _MEMBER_OF_FORMAT_1 = "network"  # Format 1 held one member, and did not name it.
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    task: Task
-    label_counts: dict[str, int]
-    training_rows: int
-    # The columns that it was trained on. Before format 4, only if the user had named them.
-    text_columns: list[str]
-    model: ModelSettings
-    tokenize: TokenizeSettings
-    tokenizer_identity: dict[str, str]
-    # Its weights name the model's members.
-    blend: Blend
-    decision: Decision
-    # None in a model of format 1, and in one that had no labelled rows.
-    acceptance: Acceptance | None
-    # None before format 3.
-    profile: TextProfile | None
-    # These two are None before format 4.
-    familiarity: Familiarity | None = None
-    acceptance_by_label: dict[str, Acceptance] | None = None
-    # The kinds of personal data that it replaces in every text.
-    redact: list[str] = field(default_factory=list)
-    redaction_rules: int = 1  # The version of the rules that find them.
-    scheme: LabelScheme = field(default_factory=LabelScheme)
-    # With a tree and one label a text: the probability at which an ancestor may be accepted.
-    ancestor_acceptance: Acceptance | None = None
 
 
 def save_model(
@@ -77,8 +45,7 @@ def save_model(
     (folder / WEIGHTS).write_bytes(save(weights))
     for path in files:
         shutil.copyfile(path, folder / path.name)
-    # As pairs, since JSON tools are free to reorder an object and the labels' order matters.
-    fields = asdict(card) | {"label_counts": list(card.label_counts.items())}
+    fields = card.as_json()
     checksums = {name: file_digest(folder / name) for name in _files_of(card)}
     checksums[CARD] = value_digest(fields)
     document = {"format": MODEL_FORMAT, "card": fields, "sha256": checksums}
@@ -104,7 +71,8 @@ def read_card(folder: Path) -> ModelCard:
         raise _damaged(folder, f"{CARD} was changed after training")
     if (name := fields["model"]["name"]) not in MODEL_NAMES:
         raise InputError(f"The model in {folder} is a {name!r}, which needs a newer lgda.")
-    card = _parse_card(fields if "blend" in fields else _from_format_1(fields))
+    profile = fields.get("profile") and TextProfile(**fields["profile"])
+    card = parse_card(fields if "blend" in fields else _from_format_1(fields), profile)
     for name in _files_of(card):
         if not (folder / name).is_file():
             raise _damaged(folder, f"{name} is missing")
@@ -146,34 +114,6 @@ def _from_format_1(fields: dict[str, Any]) -> dict[str, Any]:
         decision, offsets = asdict(plain_decision(task, labels)), decision["offsets"]
     blend = {"weights": {_MEMBER_OF_FORMAT_1: 1.0}, "offsets": offsets}
     return fields | {"task": task, "blend": blend, "decision": decision, "acceptance": None}
-
-
-def _parse_card(fields: dict[str, Any]) -> ModelCard:
-    parsed: dict[str, Any] = {
-        "label_counts": dict(fields["label_counts"]),
-        "model": ModelSettings(**{"max_tokens": MAX_TOKENS_READ} | fields["model"]),  # As format 4.
-        "scheme": LabelScheme(**fields.get("scheme", {})),
-        "tokenize": TokenizeSettings(**fields["tokenize"]),
-        "blend": Blend(**fields["blend"]),
-        "decision": parse_decision(fields["decision"]),
-        "acceptance": fields["acceptance"] and _parse_acceptance(fields["acceptance"]),
-        "profile": fields.get("profile") and TextProfile(**fields["profile"]),
-        "familiarity": fields.get("familiarity") and Familiarity(**fields["familiarity"]),
-    }
-    if of_ancestors := fields.get("ancestor_acceptance"):
-        parsed["ancestor_acceptance"] = _parse_acceptance(of_ancestors)
-    if by_label := fields.get("acceptance_by_label"):
-        parsed["acceptance_by_label"] = {
-            label: _parse_acceptance(own) for label, own in by_label.items()
-        }
-    return ModelCard(**fields | parsed)
-
-
-def _parse_acceptance(fields: dict[str, Any]) -> Acceptance:
-    if fields.get("rests_on_calibration"):
-        # Format 4 gave a rare label thresholds with no bound, which promised too much.
-        return Acceptance([], [])
-    return Acceptance(fields["confidences"], fields["precisions"])
 
 
 def _damaged(folder: Path, cause: str) -> InputError:

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from lgda_core.errors import InputError
-from lgda_core.formats.rows import listing
 from lgda_core.label_matrix import pick, rank, spread
 from lgda_core.prediction.ancestors import deepest_ancestor, paths_of
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.folder import ModelCard
+from lgda_core.prediction.card import ModelCard
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _LABELS_NAMED = 5
 TOP_OF_SHORTLIST = 10
@@ -22,7 +24,6 @@ NAME_COLUMNS = {
     "accepted_label": "accepted_name",
     "top": "top_names",
 }
-_LIST_OF_LABELS = pa.list_(pa.string())
 
 
 @dataclass(frozen=True)
@@ -51,38 +52,50 @@ class Routing:
         if self.precision is not None:
             self._thresholds(card)
 
-    def tabulate(self, card: ModelCard, answers: Answers, texts: Sequence[str]) -> pa.Table:
-        """Give `prediction`, `confidence`, the columns that were asked for, and each `p_LABEL`."""
+    def tabulate(self, card: ModelCard, answers: Answers, texts: Sequence[str]) -> "pa.Table":
+        """Give the `columns` as a table, with each `p_LABEL`."""
+        import pyarrow as pa  # An export's server does without it.
+
+        text, flag, number = pa.string(), pa.bool_(), pa.float64()
+        kinds = {
+            "prediction": text if card.task == "single" else pa.list_(text),
+            "accepted": flag,
+            "accepted_label": text,
+            "top": pa.list_(text),
+            "top_probabilities": pa.list_(number),
+            "unfamiliar": flag,
+        }
+        kinds |= {of_names: kinds[column] for column, of_names in NAME_COLUMNS.items()}
+        cells = self.columns(card, answers, texts)
+        table = {name: pa.array(cells[name], kinds.get(name, number)) for name in cells}
+        if self.probabilities or not card.blend.shortlists:
+            every = spread(answers.probabilities, answers.columns, len(card.label_counts)).T
+            table |= {f"p_{name}": it for name, it in zip(card.label_counts, every, strict=True)}
+        return pa.table(table)
+
+    def columns(self, card: ModelCard, answers: Answers, texts: Sequence[str]) -> dict[str, list]:
+        """Give `prediction`, `confidence`, and the columns that were asked for."""
         self.check(card)
         labels, scheme = list(card.label_counts), card.scheme
-        kind = pa.string() if card.task == "single" else _LIST_OF_LABELS
-        columns = {"prediction": pa.array(answers.predictions(labels, card.task), kind)}
-        columns["confidence"] = pa.array(answers.confidence)
+        columns: dict[str, list] = {"prediction": answers.predictions(labels, card.task)}
+        columns["confidence"] = answers.confidence.tolist()
         if self.precision is not None:
             columns |= self._accepted(card, answers, texts)
         has_all = self.probabilities or not card.blend.shortlists
         if top := self.top or (0 if has_all else TOP_OF_SHORTLIST):
             places = rank(answers.probabilities, None, top)
             order = places if answers.columns is None else pick(answers.columns, places)
-            named = [[labels[column] for column in row] for row in order.tolist()]
-            columns["top"] = pa.array(named, _LIST_OF_LABELS)
-            probabilities = pick(answers.probabilities, places).tolist()
-            columns["top_probabilities"] = pa.array(probabilities, pa.list_(pa.float64()))
-        if self.unfamiliar:
-            columns["familiarity"] = pa.array(answers.familiarity, pa.float64())
-            columns["unfamiliar"] = pa.array(answers.is_unfamiliar)
+            columns["top"] = [[labels[column] for column in row] for row in order.tolist()]
+            columns["top_probabilities"] = pick(answers.probabilities, places).tolist()
+        if self.unfamiliar and answers.familiarity is not None:
+            columns["familiarity"] = answers.familiarity.tolist()
+            columns["unfamiliar"] = answers.is_unfamiliar.tolist()
         for column, of_names in NAME_COLUMNS.items():
             if scheme.names and column in columns:
-                cells = [scheme.names_of(cell) for cell in columns[column].to_pylist()]
-                columns[of_names] = pa.array(cells, columns[column].type)
-        if has_all:
-            every = spread(answers.probabilities, answers.columns, len(labels)).T
-            columns |= {f"p_{label}": each for label, each in zip(labels, every, strict=True)}
-        return pa.table(columns)
+                columns[of_names] = [scheme.names_of(cell) for cell in columns[column]]
+        return columns
 
-    def _accepted(
-        self, card: ModelCard, answers: Answers, texts: Sequence[str]
-    ) -> dict[str, pa.Array]:
+    def _accepted(self, card: ModelCard, answers: Answers, texts: Sequence[str]) -> dict[str, list]:
         assert self.precision is not None
         overall, by_label = self._thresholds(card)
         needed = np.where(answers.chosen, pick(by_label, answers.columns), overall).max(axis=1)
@@ -90,17 +103,19 @@ class Routing:
         is_eligible = has_text & ~answers.is_unfamiliar
         is_accepted = is_eligible & (answers.confidence >= needed)
         if not card.ancestor_acceptance:
-            return {"accepted": pa.array(is_accepted)}
+            return {"accepted": is_accepted.tolist()}
         # Ancestors are proved together, and so cannot keep a promise for each label.
         least = math.inf if self.per_label else card.ancestor_acceptance.threshold(self.precision)
         labels = list(card.label_counts)
         backed_off = [deepest_ancestor(it, least) for it in paths_of(answers, labels, card.scheme)]
         nodes = np.where(is_eligible, np.array(backed_off, dtype=object), np.array(None))
         nodes[is_accepted] = answers.take(is_accepted).predictions(labels, "single")
-        return {"accepted": pa.array(is_accepted), "accepted_label": pa.array(nodes, pa.string())}
+        return {"accepted": is_accepted.tolist(), "accepted_label": nodes.tolist()}
 
     def warning(self, card: ModelCard) -> str:
         """Say which rows can never be accepted, if any."""
+        from lgda_core.formats.rows import listing  # That file needs pyarrow too.
+
         if self.precision is None:
             return ""
         overall, by_label = self._thresholds(card)

@@ -21,10 +21,12 @@ from lgda_core.personal_data import redaction
 from lgda_core.prediction.ancestors import paths_of
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.blend import Blend
+from lgda_core.prediction.card import ModelCard
 from lgda_core.prediction.decision import Decision
-from lgda_core.prediction.familiarity import Familiarity, WordCentroids, gather_signals
-from lgda_core.prediction.folder import TRAINING_ROWS, ModelCard, save_model
+from lgda_core.prediction.familiarity import Familiarity, gather_signals
+from lgda_core.prediction.folder import TRAINING_ROWS, save_model
 from lgda_core.prediction.profile import TextProfile
+from lgda_core.prediction.word_centroids import WordCentroids
 from lgda_core.selection.acceptance import (
     fit_acceptance,
     fit_acceptance_by_label,

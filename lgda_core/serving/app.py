@@ -3,10 +3,8 @@
 import asyncio
 import secrets
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Annotated
 
-import pyarrow as pa
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -17,11 +15,10 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from lgda_core.errors import InputError, RunError
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Predictor
 from lgda_core.prediction.routing import Routing
 from lgda_core.serving import messages, work
-from lgda_core.serving.batcher import Batcher, is_small
-from lgda_core.serving.bodies import BoundedRoute, too_many_texts
+from lgda_core.serving.batcher import Batcher, Servable, is_small
+from lgda_core.serving.bodies import TOO_LARGE, BoundedRoute, too_many_texts
 from lgda_core.serving.metrics import Metrics, MetricsMiddleware
 
 _ROUTES = ("/predict", "/explain", "/model", "/metrics", "/health")
@@ -29,7 +26,14 @@ _MOST_FAULTS_SHOWN = 10
 _JSON = "application/json"
 
 
-def create_app(batcher: Batcher, token: str, follows_registry: bool, max_work: float) -> FastAPI:
+def create_app(
+    batcher: Batcher,
+    token: str,
+    max_work: float,
+    version: str,
+    follows_registry: bool = False,
+    further: Sequence[APIRouter] = (),
+) -> FastAPI:
     """Build the app. Given a token, all routes but /health and the documentation require it."""
 
     async def check_token(
@@ -38,10 +42,11 @@ def create_app(batcher: Batcher, token: str, follows_registry: bool, max_work: f
         if not secrets.compare_digest(given.credentials.encode(), token.encode()):
             raise HTTPException(401, "The token is wrong.", {"WWW-Authenticate": "Bearer"})
 
-    app = FastAPIOffline(title="lgda", version=version("lgda"), redoc_url=None)
+    app = FastAPIOffline(title="lgda", version=version, redoc_url=None)
     metrics = Metrics(batcher)
     guards = [Depends(check_token)] if token else []
-    app.include_router(_model_routes(batcher, metrics, max_work), dependencies=guards)
+    for router in (_model_routes(batcher, metrics, max_work), *further):
+        app.include_router(router, dependencies=guards)
 
     @app.get("/health", response_model_exclude_none=True)
     async def health() -> messages.Health:
@@ -60,12 +65,9 @@ def create_app(batcher: Batcher, token: str, follows_registry: bool, max_work: f
 
 def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRouter:
     router = APIRouter(route_class=BoundedRoute)
-    too_large: dict = {
-        413: {"description": "Too many texts, bytes or seconds of work: see /model."}
-    }
 
     @router.post(
-        "/predict", response_model=messages.OneAnswer | messages.ManyAnswers, responses=too_large
+        "/predict", response_model=messages.OneAnswer | messages.ManyAnswers, responses=TOO_LARGE
     )
     async def predict(question: messages.Question) -> Response:
         """Label one text, or many."""
@@ -77,8 +79,8 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
         routing.check(model.classifier.card)
 
         def describe(answers: Answers, texts: Sequence[str]) -> list[messages.Prediction]:
-            table = routing.tabulate(model.classifier.card, answers, texts)
-            predictions = _describe(model.classifier, table)
+            columns = routing.columns(model.classifier.card, answers, texts)
+            predictions = _describe(model.classifier, columns, answers)
             for each in predictions:
                 is_single = isinstance(each.prediction, str)
                 for label in [each.prediction] if is_single else each.prediction:
@@ -96,17 +98,6 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
         frame = messages.ManyAnswers(predictions=[], version=model.version)
         start, end = frame.model_dump_json(exclude_none=True).encode().split(b"[]")
         return Response(b"%b[%b]%b" % (start, b",".join(slices), end), media_type=_JSON)
-
-    one_at_a_time = asyncio.Lock()  # So that explanations cannot crowd out predictions.
-
-    @router.post("/explain", response_model_exclude_none=True, responses=too_large)
-    async def explain(question: messages.ExplainQuestion) -> messages.Evidence:
-        """The words that speak for a text's prediction, and against it."""
-        model, text = batcher.model, question.text
-        asked = (model.classifier, text, question.label, question.method)
-        async with one_at_a_time:
-            facts = await asyncio.to_thread(work.explain_within, *asked, max_work)
-        return messages.Evidence(**facts, version=model.version)
 
     @router.get("/model")
     async def model() -> messages.ModelFacts:
@@ -132,14 +123,17 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
     return router
 
 
-def _describe(classifier: Predictor, table: pa.Table) -> list[messages.Prediction]:
+def _describe(
+    model: Servable, columns: dict[str, list], answers: Answers
+) -> list[messages.Prediction]:
     predictions = []
-    for row in table.to_pylist():
-        if classifier.card.blend.shortlists:
-            probabilities = dict(zip(row["top"], row["top_probabilities"], strict=True))
+    for row, of_labels in enumerate(answers.probabilities.tolist()):
+        cells = {name: column[row] for name, column in columns.items()}
+        if model.card.blend.shortlists:
+            probabilities = dict(zip(cells["top"], cells["top_probabilities"], strict=True))
         else:
-            probabilities = {label: row.pop(f"p_{label}") for label in classifier.labels}
-        predictions.append(messages.Prediction(**row, probabilities=probabilities))
+            probabilities = dict(zip(model.labels, of_labels, strict=True))
+        predictions.append(messages.Prediction(**cells, probabilities=probabilities))
     return predictions
 
 

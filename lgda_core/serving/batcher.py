@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.classifier import Predictor
+from lgda_core.prediction.card import ModelCard
 
 Result = TypeVar("Result")
 
@@ -23,9 +23,19 @@ _TEXTS_IN_BATCH = 64
 _CHARACTERS_OF_SMALL, _CHARACTERS_IN_SLICE = 4_000, 50_000
 
 
+class Servable(Protocol):
+    """A `Predictor`, or an export's model."""
+
+    card: ModelCard
+    labels: list[str]
+    members: dict[str, Any]  # Each has `encode` and `seconds_per_id`.
+
+    def answer_texts(self, texts: Sequence[str]) -> Answers: ...
+
+
 @dataclass(frozen=True)
 class ServedModel:
-    classifier: Predictor
+    classifier: Servable
     name: str
     version: int | None = None
 

@@ -11,6 +11,7 @@ from fastapi.routing import APIRoute
 from lgda_core.errors import noticing_lack_of_memory
 from lgda_core.serving.messages import MAX_TEXTS
 
+TOO_LARGE: dict = {413: {"description": "Too many texts, bytes or seconds of work: see /model."}}
 # A body up to this size cannot hold too many values.
 _SMALL_BYTES = 2_000
 _MOST_VALUES = MAX_TEXTS + 50  # Room for the other fields, and their names.

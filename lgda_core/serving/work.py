@@ -5,27 +5,21 @@ served once is always served, however busy the machine is.
 """
 
 from collections.abc import Iterator, Sequence
-from math import ceil
 
 from fastapi import HTTPException
 
-from lgda_core.prediction.ensemble import Ensemble
-from lgda_core.prediction.explaining.evidence import ScoredText
-from lgda_core.prediction.explaining.explain import count_passes, explain
-from lgda_core.prediction.explaining.shading import Explanation
+from lgda_core.serving.batcher import Servable
 from lgda_core.text.treebank import TreebankTokenizer
 
 # For cutting a text into tokens, and for looking up each id.
 _SECONDS_PER_CHARACTER, _SECONDS_PER_ID = 3e-7, 6e-7
 _SECONDS_PER_LABEL = 2e-8
-# Predictions take turns slice by slice, but an explanation keeps the next waiting until it ends.
-_SHARE_FOR_EXPLANATION = 0.5
 
 
-def check_texts(model: Ensemble, texts: Sequence[str], limit: float) -> None:
+def check_texts(model: Servable, texts: Sequence[str], limit: float) -> None:
     """Stop counting at the first text that passes the limit, so that a refusal is quick."""
     total = 0.0
-    for fitting, work in enumerate(_estimate(model, texts)):
+    for fitting, work in enumerate(estimate_work(model, texts)):
         total += work
         if total > limit:
             which = (
@@ -41,23 +35,7 @@ def check_texts(model: Ensemble, texts: Sequence[str], limit: float) -> None:
             )
 
 
-def explain_within(
-    model: Ensemble, text: str, label: str | None, method: str, limit: float
-) -> Explanation:
-    check_texts(model, [text], limit)
-    scored = ScoredText.of(model, text)
-    work = next(_estimate(model, [text])) * count_passes(scored, label, method)
-    if work > limit * _SHARE_FOR_EXPLANATION:
-        raise HTTPException(
-            413,
-            f"This explanation is about {work:.3g} seconds of one core's work, and the limit is "
-            f"{limit * _SHARE_FOR_EXPLANATION:g}. Send a shorter text, ask for another method, or "
-            f"start the server with --max-work {ceil(work / _SHARE_FOR_EXPLANATION)}.",
-        )
-    return explain(scored, label, method)
-
-
-def _estimate(model: Ensemble, texts: Sequence[str]) -> Iterator[float]:
+def estimate_work(model: Servable, texts: Sequence[str]) -> Iterator[float]:
     """Go by the ids that each member reads: words, n-grams or subwords."""
     rates = {member: member.seconds_per_id() + _SECONDS_PER_ID for member in model.members.values()}
     tokenizer = TreebankTokenizer()  # Stanza's gives about as many tokens, but far more slowly.

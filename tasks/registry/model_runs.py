@@ -140,7 +140,7 @@ class ModelRun:
     def _log(self, client: MlflowClient, command: str, source: Path, metrics: Metrics) -> str:
         tags = self._naming.as_tags() | source_tags(command)
         tags |= {COMMAND_TAG: command, REPORT_TAG: ReportPage.page.name}
-        if parent := _training_run(client, self.model):
+        if parent := training_run(client, self.model):
             experiment_id = parent.info.experiment_id
             tags[MLFLOW_PARENT_RUN_ID] = parent.info.run_id
         else:
@@ -187,7 +187,7 @@ def _open_with_rows(name: str, device: str, workspace: str | Path | None) -> Ope
     return model
 
 
-def _training_run(client: MlflowClient, model: OpenedModel) -> Run | None:
+def training_run(client: MlflowClient, model: OpenedModel) -> Run | None:
     """Find the version's run or, for a folder in a store, the last run that made it."""
     if model.version:
         wanted = f"attributes.run_id = '{model.version.run_id}'"

@@ -12,6 +12,7 @@ import numpy as np
 import pandas
 import pytest
 from click.testing import CliRunner
+from huggingface_hub import ModelCard
 
 import lgda
 from lgda.cli import cli
@@ -95,3 +96,13 @@ def test_its_export_runs_and_its_example_reads_a_new_export(then):
         assert [each["prediction"] for each in answers] == then["auto"]["predictions"]
         probabilities = [each["p"] for each in answers]
         np.testing.assert_allclose(probabilities, then["auto"]["probabilities"], atol=1e-3)
+
+
+@pytest.mark.parametrize("reference", ["folder", "reviews@champion"])
+def test_an_exports_card_has_the_scores_of_the_run_that_trained_it(then, reference, tmp_path):
+    model = then["auto"]["model"] if reference == "folder" else reference
+    CliRunner().invoke(cli, ["export", model, "--out", tmp_path / "out"], catch_exceptions=False)
+    results = ModelCard.load(tmp_path / "out/README.md").data.eval_results
+    scores = {each.metric_type: each.metric_value for each in results}
+    assert scores.items() >= then["auto"]["metrics"].items()
+    assert len(results[0].dataset_revision) == 32

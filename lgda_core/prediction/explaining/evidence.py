@@ -42,7 +42,8 @@ class ScoredText(TokenizedText):
 
     @cached_property
     def answer(self) -> Answers:
-        return Answers.of(self.model.card.decision, *self.model.probabilities(self.logits[None]))
+        card = self.model.card
+        return Answers.of(card.decision, *card.probabilities(self.logits[None]))
 
     @property
     def probabilities(self) -> np.ndarray:

@@ -21,6 +21,7 @@ from lgda_core.prediction.routing import Routing
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.text.ngrams import WORDS_AND_PARTS
 from tests.corpus import FILLER, write_rows
+from tests.export_server import serving
 
 GROUPS, LEAVES, LISTED = 6, 60, 1_100
 SPLITS = ("train", "train", "train", "validation", "test")
@@ -177,3 +178,17 @@ def test_a_passage_at_the_end_is_learnt_and_a_cut_is_reported(tmp_path):
     (tmp_path / "cut").mkdir()
     cut, _, _ = run(tmp_path / "cut", rows, ReadSettings(), **{"model.max_tokens": 100})
     assert cut.warnings == ["This model reads the first 100 tokens of a text. Longer texts: 40."]
+
+
+@pytest.mark.slow
+def test_the_exports_server_gives_the_shortlist_and_the_names(tagged, tmp_path):
+    _, model, _ = tagged
+    texts = [f"the {word(1_000)}", f"{word(8)} {word(2)} with a box", ""]
+    with serving(model, tmp_path) as client:
+        served = client.post("/predict", json={"texts": texts}).json()["predictions"]
+    for answer, row in zip(served, model.route(texts, Routing()).to_pylist(), strict=True):
+        assert answer["prediction"] == row["prediction"]
+        assert answer["prediction_name"] == row["prediction_name"]
+        assert list(answer["probabilities"].values()) == pytest.approx(
+            row["top_probabilities"], abs=1e-4
+        )

@@ -12,10 +12,11 @@ from lgda_core.dataset.inputs import Inputs
 from lgda_core.errors import InputError
 from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.prediction.answers import Answers
-from lgda_core.prediction.familiarity import Familiarity, WordCentroids
+from lgda_core.prediction.familiarity import Familiarity
 from lgda_core.prediction.frames import texts_of
 from lgda_core.prediction.pyfunc import _load_pyfunc
 from lgda_core.prediction.routing import Routing
+from lgda_core.prediction.word_centroids import WordCentroids
 from lgda_core.selection.acceptance import fit_acceptance, fit_acceptance_by_label
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.text.treebank import TreebankTokenizer

@@ -8,13 +8,16 @@ from lgda_core.models.layers.recurrent import Bidirectional
 from lgda_core.models.scoring import Scorer
 from lgda_core.serving.app import create_app
 from lgda_core.serving.batcher import Batcher, ServedModel
+from lgda_core.serving.explanations import explain_route
 from tests.saved_models import saved_model
 
 LONG = "the courier was late and awful " * 200
 
 
 def client_of(model, max_work):
-    return TestClient(create_app(Batcher(ServedModel(model, "reviews")), "", False, max_work))
+    batcher = Batcher(ServedModel(model, "reviews"))
+    further = [explain_route(batcher, max_work)]
+    return TestClient(create_app(batcher, "", max_work, "1", further=further))
 
 
 def test_a_refusal_says_how_many_texts_fit_and_just_so_many_are_served():
