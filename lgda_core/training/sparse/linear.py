@@ -106,6 +106,9 @@ class _Search:
         self._probes = _probe_labels(svms.truth.sum(axis=0))
 
     def prefers_selective(self) -> bool:
+        """It harms rare labels, so it is tried only where the probes are all the labels."""
+        if len(self._probes) < len(self._holdout.labels):
+            return False
         losses = []
         for selective in (False, True):
             self._svms.selective = selective
