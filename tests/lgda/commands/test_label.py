@@ -12,6 +12,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from lgda_core.dataset.splits import text_digest
 from tests.corpus import write_rows
 from tests.flows.test_report import BROWSER, MARKUP
 from tests.processes import LGDA, lgda_command
@@ -27,6 +28,8 @@ def start(tmp_path):
     """Start the same command each time, on the same port. No encoder is to be had."""
     write_rows(tmp_path / "pile.csv", [{"text": text} for text in [*TEXTS, RARE]])
     (tmp_path / "labels.txt").write_text("cat\ndog\n")
+    # It counts as skipped, so that only a search can bring it up.
+    (tmp_path / ".out.csv.skipped").write_text(f"{text_digest(RARE)}\n")
     offline = os.environ | {"HF_HOME": str(tmp_path / "hub"), "HF_HUB_OFFLINE": "1"}
     port = "0"
 
