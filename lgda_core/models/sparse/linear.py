@@ -199,9 +199,11 @@ class SparseLinear(Linear):
 
 def _bisect(table: Tensor, keys: Tensor) -> Tensor:
     """The place of the last entry that is not above each key. ONNX has no searchsorted."""
-    size = len(table)
-    places = torch.zeros_like(keys)
-    for power in reversed(range(size.bit_length())):
-        further = (places + 2**power).clamp(max=size - 1)
-        places = torch.where(table[further] <= keys, further, places)
-    return places
+    size, wanted = len(table), keys.flatten()
+    places = torch.zeros_like(wanted)
+    while size > 1:
+        half = size // 2
+        # In ONNX Runtime, this is faster than indexing and `where`.
+        places = places + half * (table.gather(0, places + half) <= wanted)
+        size -= half
+    return places.view_as(keys)
