@@ -22,7 +22,6 @@ from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.schema import WHOLE_TEXT
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.data import TrainingData
-from lgda_core.training.members.table import members_of
 from lgda_core.training.split import Split
 
 
@@ -74,12 +73,12 @@ class FitJob:
         files = {name: rival().validation_logits for name, rival in self.rivals.items()}
         return {name: load_file(file)["logits"].numpy()[rows] for name, file in files.items()}
 
-    def save(self, scorer: Scorer, validation: EncodedTexts) -> None:
+    def save(self, scorer: Scorer, validation: EncodedTexts, *, is_alone: bool = True) -> None:
         """Write the weights, and the validation rows' logits from which the blend is chosen.
 
         A lone member with very many labels keeps only its shortlists.
         """
-        if len(members_of(self.data.settings)) > 1:
+        if not is_alone:
             self.save_logits(scorer, scorer.score_texts(validation))
         else:
             logits, columns = scorer.score_shortlists(validation)
