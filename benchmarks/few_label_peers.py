@@ -1,27 +1,26 @@
 """The peers on the cases of benchmarks.few_labels. None uses validation rows or unlabelled texts.
 
-`tfidf` reads words and characters, and `frozen` is all-MiniLM-L6-v2; both are under a balanced
-logistic regression. With no rows, `frozen` takes the nearest name. `setfit` tunes the same encoder.
-The seconds include answering the test rows.
+`tfidf` reads words and characters, and `e5` and `minilm` are frozen encoders in 8 bits. All three
+are under a balanced logistic regression. With no rows, an encoder takes the nearest name. `setfit`
+tunes MiniLM. The seconds include answering the test rows.
 """
 
 import json
 import tempfile
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-from datasets import Dataset
-from sentence_transformers import SentenceTransformer
-from setfit import SetFitModel, Trainer, TrainingArguments
+import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
 
 from benchmarks.few_label_data import Corpus, parse_case
 from benchmarks.measuring import corpora_parser, print_header, print_row
-from lgda_core.vectors.encoders import MINILM
+from lgda_core.settings.schema import EncoderSettings
+from lgda_core.training.encoder.opened import OpenedEncoder
+from lgda_core.vectors.encoders import E5, MINILM, locate_encoder
 
 
 def logistic() -> LogisticRegression:
@@ -29,8 +28,10 @@ def logistic() -> LogisticRegression:
 
 
 @cache
-def embed(texts: tuple[str, ...], encoder: str = MINILM.name) -> np.ndarray:
-    return SentenceTransformer(encoder, device="cpu").encode(list(texts))
+def open_encoder(name: str) -> OpenedEncoder:
+    with tempfile.TemporaryDirectory() as scratch:
+        cpu = torch.device("cpu")
+        return OpenedEncoder(locate_encoder(name), EncoderSettings(), cpu, Path(scratch))
 
 
 def tfidf(corpus: Corpus, texts: list[str], labels: list[str], test: list[str]) -> list[str]:
@@ -39,15 +40,21 @@ def tfidf(corpus: Corpus, texts: list[str], labels: list[str], test: list[str]) 
     return make_pipeline(make_union(words, characters), logistic()).fit(texts, labels).predict(test)
 
 
-def frozen(corpus: Corpus, texts: list[str], labels: list[str], test: list[str]) -> list[str]:
+def frozen(
+    name: str, corpus: Corpus, texts: list[str], labels: list[str], test: list[str]
+) -> list[str]:
+    embed = open_encoder(name).frozen_vectors
     if texts:
-        return logistic().fit(embed(tuple(texts)), labels).predict(embed(tuple(test)))
+        return logistic().fit(embed(texts).numpy(), labels).predict(embed(test).numpy())
     names = list(corpus.descriptions)
-    cosines = embed(tuple(test)) @ embed(tuple(name.replace("_", " ") for name in names)).T
-    return [names[column] for column in cosines.argmax(axis=1)]
+    cosines = embed(test) @ embed([name.replace("_", " ") for name in names]).T
+    return [names[column] for column in cosines.argmax(dim=1)]
 
 
 def setfit(corpus: Corpus, texts: list[str], labels: list[str], test: list[str]) -> list[str]:
+    from datasets import Dataset
+    from setfit import SetFitModel, Trainer, TrainingArguments
+
     model = SetFitModel.from_pretrained(MINILM.name, device="cpu")
     with tempfile.TemporaryDirectory() as folder:
         quiet = {"report_to": "none", "save_strategy": "no", "show_progress_bar": False}
@@ -57,7 +64,12 @@ def setfit(corpus: Corpus, texts: list[str], labels: list[str], test: list[str])
     return model.predict(test)
 
 
-PEERS = {peer.__name__: peer for peer in (tfidf, frozen, setfit)}
+PEERS = {
+    "tfidf": tfidf,
+    "e5": partial(frozen, E5.name),
+    "minilm": partial(frozen, MINILM.name),
+    "setfit": setfit,
+}
 
 
 def main() -> None:

@@ -14,7 +14,8 @@ STYLES = {
     "heap": {"label": "lgda + unlabelled", "color": "#08306b", "ls": "", "marker": "*", "ms": 11},
     "lgda": {"label": "lgda", "color": "#2171b5", "lw": 2.5, "marker": "o"},
     "setfit": {"label": "SetFit", "color": "#cb181d", "ls": "", "marker": "D"},
-    "frozen": {"label": "sentence-transformers", "color": "#e6842a", "marker": "s", "ms": 4},
+    "minilm": {"label": "Frozen MiniLM", "color": "#6a51a3", "marker": "v", "ms": 4},
+    "e5": {"label": "Frozen e5", "color": "#e6842a", "marker": "s", "ms": 4},
     "tfidf": {"label": "TF-IDF", "color": "#737373", "marker": "^", "ms": 4},
 }
 
@@ -32,12 +33,12 @@ def main() -> None:
             contender = result.get("peer", "heap" if heap else "lgda")
             curves[name, contender][SIZES.index(size)] = 100 * result["score"]
 
-    figure = Figure(figsize=(3.3 * len(options.corpora), 3.7), layout="constrained")
-    panels = figure.subplots(1, len(options.corpora), sharey=True, squeeze=False)[0]
+    figure = Figure(figsize=(3.8 * len(options.corpora), 3.7), layout="constrained")
+    panels = figure.subplots(1, len(options.corpora), squeeze=False)[0]
     for name, axes in zip(options.corpora, panels, strict=True):
         for contender, style in STYLES.items():
-            points = sorted(curves[name, contender].items())
-            axes.plot([place for place, _ in points], [score for _, score in points], **style)
+            if points := sorted(curves[name, contender].items()):
+                axes.plot([place for place, _ in points], [score for _, score in points], **style)
         axes.set(title=name, xlabel="Labelled rows a label")
         axes.set_xticks(range(len(SIZES)), ["all" if size is None else size for size in SIZES])
         axes.spines[["top", "right"]].set_visible(False)
