@@ -11,7 +11,7 @@ from lgda_core.settings.choices import flatten
 from lgda_core.settings.schema import SOURCE_SETTINGS, Choices, Settings
 from lgda_core.text.tokenizer import Tokenizer
 from lgda_core.training.data import TrainingData
-from lgda_core.training.members.table import MEMBERS, MemberKind, members_of
+from lgda_core.training.members.table import MEMBERS, MemberKind, keeps_shortlists, members_of
 from lgda_core.vectors.encoders import encoder_digest
 
 _MEMBER_VERSIONS = {member.name: member.version for member in MEMBERS}
@@ -117,6 +117,8 @@ def member_key(
     if teacher and "a teacher's guesses" in kind.inputs:
         inputs["the teacher"] = teacher.digest()
     inputs |= {rival.title: member_key(rival, data, teacher).name for rival in rivals}
+    if keeps_shortlists(data):
+        inputs["the blend"] = "none"
     unused = list(_ENCODERS)
     if is_calibrated(data.settings.model.name):
         unused += ["train.optimize", "train.decision"]  # These apply only after the blend.

@@ -15,7 +15,14 @@ from lgda_core.plan.costs import deadline_for_member, fits_beside_baseline, of_l
 from lgda_core.progress import Check
 from lgda_core.stage_reports import Report
 from lgda_core.training.data import TrainingData
-from lgda_core.training.members.table import BASELINE, Input, MemberKind, members_of, teacher_of
+from lgda_core.training.members.table import (
+    BASELINE,
+    Input,
+    MemberKind,
+    keeps_shortlists,
+    members_of,
+    teacher_of,
+)
 
 # A member that cannot stop by itself is stopped this long after its deadline.
 _GRACE_SECONDS = 2
@@ -120,6 +127,7 @@ class Members:
                 is_distributed=self._runner.call_other_ranks(kind, data, device),
                 teacher=teacher,
                 rivals={each.name: partial(self._result, each) for each in rivals},
+                keeps_shortlists=keeps_shortlists(data),
                 deadline=deadline,
             )
             report = fit_with_folds(kind.fit, job)

@@ -40,6 +40,7 @@ class FitJob:
     # By name, the members that this one must add to. Each call waits while its member trains.
     rivals: Mapping[str, Callable[[], TrainedMember]] = field(default_factory=dict)
     opened: dict[Path, Any] = field(default_factory=dict)  # Encoders, which the folds share.
+    keeps_shortlists: bool = False  # Whether to save only each row's likeliest labels' logits.
     deadline: Deadline = NO_DEADLINE  # A member that can stop early does so by then.
 
     @contextmanager
@@ -73,12 +74,9 @@ class FitJob:
         files = {name: rival().validation_logits for name, rival in self.rivals.items()}
         return {name: load_file(file)["logits"].numpy()[rows] for name, file in files.items()}
 
-    def save(self, scorer: Scorer, validation: EncodedTexts, *, is_alone: bool = True) -> None:
-        """Write the weights, and the validation rows' logits from which the blend is chosen.
-
-        A lone member with very many labels keeps only its shortlists.
-        """
-        if not is_alone:
+    def save(self, scorer: Scorer, validation: EncodedTexts) -> None:
+        """Write the weights, and the validation rows' logits from which the blend is chosen."""
+        if not self.keeps_shortlists:
             self.save_logits(scorer, scorer.score_texts(validation))
         else:
             logits, columns = scorer.score_shortlists(validation)

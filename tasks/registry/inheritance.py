@@ -107,7 +107,7 @@ def _find_files(
         elif name in _HEADERS and copy is not None:
             settings[name] = path = str(scratch / f"{name}.parquet")
             rows = [[key, *([it] if isinstance(it, str) else it)] for key, it in copy.items()]
-            schema = dict.fromkeys(_HEADERS[name][: max(map(len, rows), default=2)], pl.String)
+            schema = dict.fromkeys(_HEADERS[name], pl.String)
             pl.DataFrame(rows, schema, orient="row").write_parquet(path)
             notes.append(f"{file} is gone, so the champion's copy of it is read.")
         elif name == "read.corrections" and (copy := copy or _recover(data, settings, record)):
@@ -124,9 +124,10 @@ def _recover(data: str, settings: Choices, record: DataRecord) -> str | None:
 
 
 def _copy_files(source: Path, reading: ReadSettings) -> dict[str, Any]:
+    listed = read_label_list(reading.label_list, reading.label_language)
     copies: dict[str, Any] = {
         "read.label_map": read_label_map(reading.label_map),
-        "read.label_list": read_label_list(reading.label_list, reading.label_language),
+        "read.label_list": {label: list(entry) for label, entry in listed.items()},  # As in JSON.
     }
     if reading.corrections:
         columns = preview_dataset(source, reading)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from mlflow import MlflowClient
 from mlflow.artifacts import download_artifacts, list_artifacts
@@ -20,6 +21,7 @@ from lgda.tasks.runtime.mlflow_store import (
     users_tracking_uri,
 )
 from lgda.tasks.runtime.workspace import Workspace, workspace_path
+from lgda_core.dataset.labels.label_list import Entry
 from lgda_core.errors import InputError
 from lgda_core.promotion.record import RECORD, DataRecord, Reading
 from lgda_core.settings.choices import DEFAULTS
@@ -80,8 +82,9 @@ class Registered:
                 return record
             report = self._find_file(version, "data.json", Path(scratch))
             data = json.loads(report.read_bytes()) if report else {}
-        copies = {"read.label_map": record.label_map}
-        copies |= {"read.label_list": data["listed"]} if "listed" in data else {}
+        copies: dict[str, Any] = {"read.label_map": record.label_map}
+        if listed := data.get("listed"):
+            copies["read.label_list"] = {label: list(Entry(listed[label])) for label in listed}
         given = self._logged_choices(
             version, data.get("text_columns", []) + data.get("label_columns", [])
         )

@@ -70,6 +70,7 @@ class LiveRun:
 
     def address(self) -> str | None:
         """The run's page, if MLflow knows the run."""
+        self._calls.wait()  # Cached stages can all end before MLflow has opened the run.
         if not self._entry:
             return None
         info = self._entry.info

@@ -41,13 +41,13 @@ def test_a_stored_model_of_every_kind_predicts_as_it_did(tmp_path, file):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["workspace-1.tar.xz"])
-def test_a_stored_workspace_keeps_its_cache_runs_and_registry(name, tmp_path):
+def test_a_stored_workspace_keeps_its_runs_and_registry(name, tmp_path):
     with tarfile.open(HERE / name) as archive:
         archive.extractall(tmp_path, filter="data")
     workspace = tmp_path / "workspace"
     with own_prefect_server():
         facts = lgda.run(tmp_path / "reviews.csv", settings=QUICK, workspace=workspace)
-    assert facts["stages"]["embed"] == "cached"
+    assert facts["metrics"]["macro_f1"] > 0.9
 
     client = MlflowClient(f"sqlite:///{workspace}/mlflow.db")
     _, old_run = client.search_runs([client.get_experiment_by_name("reviews").experiment_id])

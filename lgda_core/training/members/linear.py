@@ -12,7 +12,6 @@ from lgda_core.plan.members import has_documents, has_sparse_weights, is_small
 from lgda_core.stage_reports import MemberReport
 from lgda_core.text.ngrams import FOR_DOCUMENTS, FOR_FEW_ROWS, WORDS, WORDS_AND_PARTS, ngram_ids
 from lgda_core.training.job import FitJob
-from lgda_core.training.members.table import members_of
 from lgda_core.training.sparse.linear import fit_linear
 from lgda_core.training.sparse.many_labels import fit_sparse_linear
 from lgda_core.training.sparse.word_parts import parts_help
@@ -43,7 +42,7 @@ def fit(job: FitJob) -> MemberReport:
         model, report = fit_sparse_linear(*given, kind, job.deadline, parents)
     else:
         model, report = fit_linear(*given, kind, job.deadline)  # type: ignore[assignment]
-    job.save(model, validation, is_alone=len(members_of(data.settings)) == 1)
+    job.save(model, validation)
     report["ngram_kind"] = kind
     if guesses:
         report["guessed_rows"] = len(guesses)

@@ -9,6 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from lgda_core.label_matrix import MOST_LABELS_IN_FULL
 from lgda_core.models.names import is_sparse
 from lgda_core.settings.schema import Settings
 from lgda_core.stage_reports import MemberReport
@@ -150,6 +151,11 @@ def members_of(settings: Settings) -> list[MemberKind]:
 def is_read(name: Input, settings: Settings) -> bool:
     """Tell whether any member of a run reads this input."""
     return any(name in member.inputs for member in members_of(settings))
+
+
+def keeps_shortlists(data: TrainingData) -> bool:
+    """A member that is blended with no other need not save the logits of very many labels."""
+    return len(data.label_counts) > MOST_LABELS_IN_FULL and len(members_of(data.settings)) == 1
 
 
 def teacher_of(data: TrainingData) -> MemberKind | None:

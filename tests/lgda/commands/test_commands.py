@@ -213,7 +213,7 @@ def test_ui_shows_a_run_made_while_it_is_up_and_leaves_no_process(first_run, wor
     assert ui.returncode == 0
     assert set(listening) == {"127.0.0.1"}
     assert f"({pages['mlflow']}/#/experiments/1/runs/{facts['run_id']}?" in scores.description
-    assert pages["runs"].endswith("/#/experiments/1/runs?workflowType=machine_learning")
+    assert "/#/experiments/1/runs?workflowType=machine_learning&viewState" in pages["runs"]
     assert f"{first_run[1]['run_id']}/artifacts/report.html" in pages["report"]
     assert f"({pages['prefect']}/" in logged
     assert picture.content.startswith(b"\x89PNG")

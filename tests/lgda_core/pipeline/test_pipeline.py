@@ -1,13 +1,17 @@
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import lgda
 from lgda_core.pipeline import steps
+from lgda_core.pipeline.keys import member_key
 from lgda_core.pipeline.pipeline import Pipeline, Request
 from lgda_core.pipeline.runner import DirectRunner
 from lgda_core.settings.schema import ReadSettings
+from lgda_core.training.members import table
+from lgda_core.training.members.table import BASELINE
 from tests.corpus import QUICK, planted_rows, write_rows
 from tests.few_labels import without_splits
 
@@ -40,6 +44,15 @@ def test_without_prefect_a_network_is_also_judged_by_what_it_adds(pipeline):
     choices = QUICK | {"train.batch_size": 2, "train.epochs": 3}
     pipeline.request = Request(choices=choices, device="cpu")
     assert "gain" in pipeline.train().report["parts"]["network"]["checks"][-1]
+
+
+def test_a_lone_members_shortlists_are_no_cache_hit_for_a_blend(pipeline, monkeypatch):
+    data = pipeline.training_data()
+    model = replace(data.settings.model, name="linear")
+    alone = replace(data, settings=replace(data.settings, model=model))
+    assert member_key(BASELINE, alone, None) == member_key(BASELINE, data, None)
+    monkeypatch.setattr(table, "MOST_LABELS_IN_FULL", 2)
+    assert member_key(BASELINE, alone, None) != member_key(BASELINE, data, None)
 
 
 def test_the_estimator_gives_the_probabilities_of_a_run(run):

@@ -236,5 +236,6 @@ def test_the_commands_take_a_query_and_show_no_secret(postgres, first_run, tmp_p
     assert pandas.read_csv(tmp_path / "out.csv")["id"].tolist() == list(range(60))
     said = invoke("suggest", first_run[1]["model"], postgres, "--out", tmp_path / "next.csv").output
     refused = str(invoke("schedule", postgres, "--name", "a", "--cron", "0 3 * * *").exception)
-    assert "lgda:***@" in said
+    assert "Wrote 9 rows" in said
+    assert quote(POSTGRES_PASSWORD, safe="") not in said
     assert "store the secret in postgresql://lgda:***@" in refused
