@@ -19,6 +19,7 @@ const history = [];
 
 const $ = (id) => document.getElementById(id);
 const main = $("main");
+const fault = $("fault"); // Kept, since an action may end after the page has been replaced.
 const percent = (share) => `${Math.round(100 * share)}%`;
 const fold = (name) => name.toLowerCase().replaceAll("_", " ");
 
@@ -44,9 +45,9 @@ async function act(action) {
   main.ariaBusy = true;
   try {
     await action();
-    $("fault").textContent = "";
+    fault.textContent = "";
   } catch (error) {
-    $("fault").textContent = error.message;
+    fault.textContent = error.message;
   } finally {
     main.ariaBusy = false;
   }
