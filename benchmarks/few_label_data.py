@@ -15,13 +15,13 @@ from lgda_core.labels import one_hot
 from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Predictor
 
-HEAP = 5_000
+UNLABELLED = 5_000
 
 
 def parse_case(case: str) -> tuple[str, int | None, bool, int]:
     rest, _, seed = case.partition("@")
-    name, size = rest.removesuffix("+heap").rsplit(":", 1)
-    return name, None if size == "all" else int(size), rest.endswith("+heap"), int(seed or 0)
+    name, size = rest.removesuffix("+unlabelled").rsplit(":", 1)
+    return name, None if size == "all" else int(size), rest.endswith("+unlabelled"), int(seed or 0)
 
 
 @dataclass(frozen=True)
@@ -83,21 +83,23 @@ class Corpus:
         )
 
     def train(
-        self, rows: list[dict], device: str, folder: Path, *, heap: bool, model: str = "auto"
+        self, rows: list[dict], device: str, folder: Path, *, unlabelled: bool, model: str = "auto"
     ) -> Trained:
         """Train with the default settings, and the labels as a label list."""
-        source, texts, listed = (folder / f"{name}.parquet" for name in ("rows", "heap", "list"))
+        source, texts, listed = (
+            folder / f"{name}.parquet" for name in ("rows", "unlabelled", "list")
+        )
         pq.write_table(
-            pa.table({"text": [row["text"] for row in self.rows("train")[:HEAP]]}), texts
+            pa.table({"text": [row["text"] for row in self.rows("train")[:UNLABELLED]]}), texts
         )
         described = {"label": list(self.descriptions), "description": [*self.descriptions.values()]}
         pq.write_table(pa.table(described), listed)
         choices = {"read.label_list": listed, "read.task": "multi" if self.has_tags else "single"}
         choices["model.name"] = model
         if not rows:
-            return run_stages(texts, choices | {"auto.self_training": heap}, device, folder)
+            return run_stages(texts, choices | {"auto.self_training": unlabelled}, device, folder)
         columns = {"text": [row["text"] for row in rows], "labels": [row["tags"] for row in rows]}
         pq.write_table(pa.table(columns), source)
         return run_stages(
-            source, choices | ({"read.unlabelled": texts} if heap else {}), device, folder
+            source, choices | ({"read.unlabelled": texts} if unlabelled else {}), device, folder
         )

@@ -11,7 +11,13 @@ from benchmarks.few_label_data import parse_case
 
 SIZES = (0, 2, 8, 32, None)
 STYLES = {
-    "heap": {"label": "lgda + unlabelled", "color": "#08306b", "ls": "", "marker": "*", "ms": 11},
+    "unlabelled": {
+        "label": "lgda + unlabelled",
+        "color": "#08306b",
+        "ls": "",
+        "marker": "*",
+        "ms": 11,
+    },
     "lgda": {"label": "lgda", "color": "#2171b5", "lw": 2.5, "marker": "o"},
     "setfit": {"label": "SetFit", "color": "#cb181d", "ls": "", "marker": "D"},
     "minilm": {"label": "Frozen MiniLM", "color": "#6a51a3", "marker": "v", "ms": 4},
@@ -28,9 +34,9 @@ def main() -> None:
     options = parser.parse_args()
     curves: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
     for result in map(json.loads, options.results.read_text().splitlines()):
-        name, size, heap, seed = parse_case(result["case"])
+        name, size, unlabelled, seed = parse_case(result["case"])
         if size in SIZES and not seed:
-            contender = result.get("peer", "heap" if heap else "lgda")
+            contender = result.get("peer", "unlabelled" if unlabelled else "lgda")
             curves[name, contender][SIZES.index(size)] = 100 * result["score"]
 
     figure = Figure(figsize=(3.8 * len(options.corpora), 3.7), layout="constrained")

@@ -1,7 +1,7 @@
 """Scores with few labels or none, on all the test rows, and whether the reported ones were honest.
 
-A case is CORPUS:SIZE, with +heap to add 5,000 unlabelled texts and @N for the Nth random draw.
-SIZE is rows a label, rows in all for tags, or `all`. Example: news:0+heap banking:8 tweets:32@1
+A case is CORPUS:SIZE, with +unlabelled to add 5,000 such texts and @N for the Nth random draw.
+SIZE is rows a label, rows in all for tags, or `all`. Example: news:0+unlabelled tweets:32@1
 The seconds include every fold, and answering the test rows.
 """
 
@@ -19,10 +19,10 @@ from lgda_core.vectors.kept_states import keeping_states
 
 
 def measure(corpora: Path, case: str, device: str, states: Path | None) -> dict:
-    name, size, heap, seed = parse_case(case)
+    name, size, unlabelled, seed = parse_case(case)
     corpus = Corpus(corpora / f"{name}.parquet")
     with tempfile.TemporaryDirectory() as folder, keeping_states(states):
-        trained = corpus.train(corpus.draw(size, seed), device, Path(folder), heap=heap)
+        trained = corpus.train(corpus.draw(size, seed), device, Path(folder), unlabelled=unlabelled)
         started = time.process_time()
         result = {"case": case, "score": corpus.score_model(trained.model.model, device)}
         result["seconds"] = trained.processor_seconds + time.process_time() - started

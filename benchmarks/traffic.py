@@ -32,7 +32,7 @@ class Case:
         rows = [row for row in rows if row["label"] not in self.left_out]
         if not folder.exists():
             folder.mkdir(parents=True)
-            corpus.train(rows, "cpu", folder, heap=False, model=model)
+            corpus.train(rows, "cpu", folder, unlabelled=False, model=model)
         self.model = Predictor(folder / "TrainedModel" / "model", "cpu")
         trained = {row["text"] for row in rows}
         # A left-out label has too few test rows to fill a twentieth of the traffic.

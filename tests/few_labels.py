@@ -18,7 +18,7 @@ REQUESTS = {
 }
 TEXTS = [text for texts in REQUESTS.values() for text in texts]
 TRUTH = [label for label, texts in REQUESTS.items() for _ in texts]
-HEAP = [f"{start} {text}" for start in ("Hello.", "Urgent:", "Hi,", "Help!") for text in TEXTS]
+POOL = [f"{start} {text}" for start in ("Hello.", "Urgent:", "Hi,", "Help!") for text in TEXTS]
 
 
 def without_splits(rows):

@@ -11,7 +11,7 @@ from pathlib import Path
 from safetensors.torch import save
 
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import copy_script, export_model
+from lgda_core.prediction.exporting.export import copy_script, export_model
 from lgda_core.serving import sites
 from lgda_core.serving.model_card import Origin, write_model_card
 

@@ -7,7 +7,7 @@ import pytest
 import lgda
 from lgda.commands.summary import summarise_run
 from tests.corpus import planted_rows, write_rows
-from tests.few_labels import HEAP, LABELS, TEXTS, TRUTH, without_splits
+from tests.few_labels import LABELS, POOL, TEXTS, TRUTH, without_splits
 
 
 def count_kept_texts(workspace):
@@ -17,7 +17,7 @@ def count_kept_texts(workspace):
 
 def test_from_no_labels_to_the_first_few(workspace):
     options = {"label_list": LABELS, "workspace": workspace, "name": "requests"}
-    facts = lgda.retrain(pl.DataFrame({"text": HEAP}), **options)
+    facts = lgda.retrain(pl.DataFrame({"text": POOL}), **options)
     assert (facts["measured_on"], facts["promoted"], facts["champion"]) == (None, False, None)
     assert "metrics" not in facts
     assert "unmeasured" in facts["reason"]
@@ -25,14 +25,14 @@ def test_from_no_labels_to_the_first_few(workspace):
     assert "Unmeasured" in Path(facts["report"]).read_text()
     assert "courier" in pl.read_parquet(facts["descriptions"]).filter(label="delivery")["word"]
     assert facts["stages"]["encode"] == "ran"
-    more = pl.DataFrame({"text": [*HEAP, "One more"]})
+    more = pl.DataFrame({"text": [*POOL, "One more"]})
     before = count_kept_texts(workspace)
     lgda.run(more, label_list=LABELS, workspace=workspace, experiment="requests", until="encode")
     assert count_kept_texts(workspace) == before + 1
     with pytest.raises(lgda.InputError, match="needs labelled rows"):
-        lgda.run(pl.DataFrame({"text": HEAP}), model="lgda", label_list=LABELS, workspace=workspace)
+        lgda.run(pl.DataFrame({"text": POOL}), model="lgda", label_list=LABELS, workspace=workspace)
 
-    facts = lgda.retrain(pl.DataFrame({"text": TEXTS, "label": TRUTH}), unlabelled=HEAP, **options)
+    facts = lgda.retrain(pl.DataFrame({"text": TEXTS, "label": TRUTH}), unlabelled=POOL, **options)
     assert (facts["measured_on"], facts["unlabelled"]) == ("cross-validation", 36)
     assert facts["rows"] == {"train": 9, "validation": 9, "test": 9}
     assert pl.read_parquet(facts["predictions"])["text"].to_list() == TEXTS

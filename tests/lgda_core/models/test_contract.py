@@ -13,7 +13,7 @@ from lgda_core.errors import InputError
 from lgda_core.models.names import is_sparse, list_models
 from lgda_core.models.presets import PRESETS
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from tests.corpus import planted_rows, tagged_rows
 from tests.lgda_core.models.tiny import LABELLED, loss_on, tiny_network
 from tests.training_data import train_in

@@ -9,7 +9,7 @@ import torch
 
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from lgda_core.training.loop import trainer
 from lgda_core.vectors.encoders import encoder_digest, locate_encoder
 from tests.corpus import planted_rows, tagged_rows

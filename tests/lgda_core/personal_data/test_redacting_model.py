@@ -18,7 +18,7 @@ from lgda_core.evaluation.saved_model import evaluate_saved_model
 from lgda_core.monitoring.suggestion_file import write_suggestions
 from lgda_core.monitoring.traffic import read_traffic
 from lgda_core.personal_data.redaction import RULES
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from lgda_core.prediction.pyfunc import _load_pyfunc
 from lgda_core.settings.schema import ReadSettings
 from tests.corpus import planted_rows, write_rows

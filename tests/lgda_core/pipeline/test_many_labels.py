@@ -16,7 +16,7 @@ from lgda_core.pipeline import steps
 from lgda_core.pipeline.pipeline import Pipeline, Request
 from lgda_core.pipeline.runner import DirectRunner
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from lgda_core.prediction.routing import Routing
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.text.ngrams import WORDS_AND_PARTS

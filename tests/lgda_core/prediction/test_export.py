@@ -11,7 +11,7 @@ import torch
 
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from tests.corpus import tagged_rows
 from tests.training_data import train_in
 

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from lgda_core.text.treebank import RULES_VERSION, TreebankTokenizer
 from tests.saved_models import saved_model
 

@@ -13,7 +13,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from lgda_core.artifacts import TrainedMember, TrainedModel
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from lgda_core.selection.assemble import assemble_model
 from lgda_core.training.encoder.probe import leave_one_out_errors
 from lgda_core.vectors.kept_states import keeping_states

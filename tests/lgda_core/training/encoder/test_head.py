@@ -58,12 +58,12 @@ def test_names_along_which_the_texts_do_not_vary_are_ignored():
 
 
 def test_self_training_moves_vague_names_to_their_clusters():
-    heap, labels = points(AXES[:3], 600, spread=0.12)
-    prior = NamePrior.of(normalize(0.3 * AXES[:3] + AXES[5:8]), NO_ROWS, heap, "single")
-    before = prior.head(heap)
-    after, guessed = self_train(before, NO_ROWS, torch.zeros(0, 3), heap, prior)
+    pool, labels = points(AXES[:3], 600, spread=0.12)
+    prior = NamePrior.of(normalize(0.3 * AXES[:3] + AXES[5:8]), NO_ROWS, pool, "single")
+    before = prior.head(pool)
+    after, guessed = self_train(before, NO_ROWS, torch.zeros(0, 3), pool, prior)
     assert guessed == pytest.approx(0.7 * 600, abs=5)
-    assert accuracy(before, heap, labels) < 0.92 < 0.97 < accuracy(after, heap, labels)
+    assert accuracy(before, pool, labels) < 0.92 < 0.97 < accuracy(after, pool, labels)
 
 
 def test_clusters_that_follow_something_else_are_refused():

@@ -10,17 +10,17 @@ import pytest
 
 from lgda_core.errors import InputError
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.export import export_model
+from lgda_core.prediction.exporting.export import export_model
 from lgda_core.training.encoder import self_training
 from lgda_core.training.members import encoder as encoder_member
 from lgda_core.vectors.encoders import E5
 from tests.corpus import planted_rows, write_rows
-from tests.few_labels import HEAP, TEXTS, TRUTH, train_on, without_splits, write_label_list
+from tests.few_labels import POOL, TEXTS, TRUTH, train_on, without_splits, write_label_list
 from tests.tiny_encoder import write_encoder
 
 pytestmark = pytest.mark.slow
 
-UNLABELLED = [{"text": text} for text in HEAP]
+UNLABELLED = [{"text": text} for text in POOL]
 
 
 @pytest.mark.parametrize("task", ["single", "multi"])
@@ -54,8 +54,8 @@ def test_a_tuned_and_teaching_encoder_stands_alone_explains_and_exports(tmp_path
     monkeypatch.setattr(encoder_member, "FEWEST_TEXTS_TO_TEACH", 50)
     monkeypatch.setattr(self_training, "_LEAST_AGREEMENT", 0)  # Random weights cluster by chance.
     encoder = write_encoder(tmp_path / "encoder")
-    heap = write_rows(tmp_path / "heap.csv", [{"text": row["text"]} for row in planted_rows(90, 1)])
-    choices = {"auto.sentence_encoder": encoder, "read.unlabelled": heap}
+    pool = write_rows(tmp_path / "pool.csv", [{"text": row["text"]} for row in planted_rows(90, 1)])
+    choices = {"auto.sentence_encoder": encoder, "read.unlabelled": pool}
     trained = train_on(without_splits(planted_rows(18)), tmp_path, choices)
     shutil.rmtree(encoder)
     assert trained.model.report["used"] == ["linear", "sentence_encoder"]

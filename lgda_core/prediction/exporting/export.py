@@ -15,6 +15,7 @@ import torch
 from onnx import inliner
 from torch import Tensor, nn
 
+import lgda_core
 from lgda_core.errors import InputError
 from lgda_core.label_matrix import SHORTLIST
 from lgda_core.personal_data import redaction
@@ -162,7 +163,7 @@ def _describe(classifier: Predictor, inputs: list[str]) -> dict[str, object]:
 def copy_script(script: Path, target: Path) -> None:
     """Copy a script, and beside it every module of ours that it imports."""
     shutil.copyfile(script, target)
-    root, unread = Path(__file__).parents[2], [script]
+    root, unread = Path(lgda_core.__file__).parents[1], [script]
     while unread:
         for module in _imported_files(unread.pop()):
             copy = target.parent / module

@@ -1,0 +1,1 @@
+"""Write a model as ONNX, with a script that runs it."""
