@@ -21,7 +21,7 @@ _FEWEST_TEXTS = 8  # Fewer say nothing of spread.
 _HALF_CENTRED = 20
 # C, as scikit-learn has it, grows with the rows, so that the first few cannot undo the names.
 # It stops at the number of labels, within these bounds: few labels overfit sooner.
-_COST_A_ROW, _HIGHEST_COST = 0.1, (4, 30)
+_COST_A_ROW, _HIGHEST_COST = {"single": 0.1, "multi": 0.25}, (4, 30)
 _OFFSET_PENALTY = {"single": 1.0, "multi": 10.0}
 _TAGS_PER_TEXT = 2.0  # Where no row tells.
 
@@ -76,7 +76,8 @@ def fit_head(vectors: Tensor, truth: Tensor, prior: NamePrior, row_weights: Tens
         [change, offsets, shared], max_iter=60, history_size=10, line_search_fn="strong_wolfe"
     )
 
-    inverse_penalty = min(_COST_A_ROW * len(vectors), np.clip(len(start), *_HIGHEST_COST))
+    highest = np.clip(len(start), *_HIGHEST_COST)
+    inverse_penalty = min(_COST_A_ROW[prior.task] * len(vectors), highest)
 
     def bias() -> Tensor:
         return 0.3 * offsets + 0.1 * shared  # The factors only make the search well conditioned.
