@@ -97,9 +97,8 @@ class Members:
         return deadline.share(0.8) if kind is teacher_of(data) else deadline
 
     def _step(self, kind: MemberKind, data: TrainingData) -> Step[TrainedMember]:
-        teacher = next(
-            (self._trained[each] for each in self._trained if each is teacher_of(data)), None
-        )
+        teaching = teacher_of(data)
+        teacher = self._trained.get(teaching) if teaching else None
         # A network that starts from the champion's has earned its place.
         is_on_trial = kind.adds_to_baseline and not data.words.warm_start.exists()
         rivals = [*self._started, *self._trained] if is_on_trial else []
