@@ -30,7 +30,10 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 @each_page
 def test_commands_take_the_flags_shown(page):
-    for name, arguments in re.findall(r"(?m)(?:^|`)lgda ([a-z]+)([^`#\n]*)", page.read_text()):
+    text = page.read_text()
+    blocks = "".join(re.findall(r"(?s)```(?:sh|console)\n(.*?)```", text))
+    lines = [*re.findall(r"(?m)^(?:\$ )?(lgda .*)", blocks), *re.findall(r"`(lgda [^`]*)`", text)]
+    for name, arguments in re.findall(r"(?m)^lgda ([a-z]+)([^#\n]*)", "\n".join(lines)):
         commands = [cli.commands[name], *(JOBS.values() if name == "schedule" else ())]
         known = {flag for each in commands for parameter in each.params for flag in parameter.opts}
         assert set(re.findall(r"--[a-z-]+", arguments)) <= known, name
