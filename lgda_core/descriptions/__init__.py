@@ -1,1 +1,1 @@
-"""The words that describe each label."""
+"""The words and phrases that describe each label."""

@@ -1,37 +1,22 @@
 """Rank the words that mark each label in the training texts."""
 
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
+from lgda_core.descriptions.keywords import ScoredWords, mine_keywords, sample_texts
 from lgda_core.descriptions.segmenting import as_words
+from lgda_core.descriptions.terms import is_one_letter
 from lgda_core.label_matrix import LabelMatrix
 from lgda_core.labels import Labelling
 from lgda_core.text.characters import lacks_spaces
 from lgda_core.text.vocabulary import FIRST_WORD, Vocabulary, commonest_words
 
-ScoredWords = list[tuple[str, float]]
 _WORD_LISTS = pa.list_(pa.string())
-
-
-@dataclass(frozen=True)
-class WordCounts:
-    by_label: sparse.csr_array  # (labels, words): a text counts towards each of its labels
-    overall: np.ndarray  # (words,)
-    texts_with_word: np.ndarray  # (words,)
-    labels_with_word: np.ndarray  # (words,)
-    texts: int
-
-    @cached_property
-    def corpus_size(self) -> float:
-        return self.overall.sum()
 
 
 def mine_words(
@@ -42,10 +27,16 @@ def mine_words(
     method: str,
     k: int,
 ) -> list[ScoredWords]:
-    """Each label's k best words, given batches of the texts' tokens."""
+    """Give up to k words or phrases for each label, from batches of the texts' tokens."""
+    truth = LabelMatrix.of(labelling, labels)
+    if method == "log-odds":
+        sample, truth = sample_texts(batches, truth)
+        batches = [sample]
     if vocabulary.has_single_characters:
         batches, vocabulary = _segmented(batches, vocabulary)
-    return best_words(count_by_label(batches, labelling, labels, vocabulary), vocabulary, method, k)
+    if method == "log-odds":
+        return mine_keywords(pa.concat_arrays(batches), truth, vocabulary, k)
+    return _mine_by_tfidf(batches, truth, vocabulary, k, with_ilf=method == "ilf")
 
 
 def _segmented(
@@ -63,18 +54,32 @@ def _segmented(
 
 
 def _is_particle(word: str) -> bool:
-    """One letter of a syllabary or an alphabet is grammar or debris, where 好 is a word."""
-    is_letter = len(word) == 1 and lacks_spaces(word)
-    return is_letter and not unicodedata.name(word, "").startswith("CJK")
+    return lacks_spaces(word) and is_one_letter(word)
 
 
-def count_by_label(
-    batches: Iterable[pa.Array], labelling: Labelling, labels: Sequence[str], vocabulary: Vocabulary
-) -> WordCounts:
+def _mine_by_tfidf(
+    batches: Iterable[pa.Array], truth: LabelMatrix, vocabulary: Vocabulary, k: int, with_ilf: bool
+) -> list[ScoredWords]:
+    """LGDA's score, ILF, is TF-IDF divided by the number of labels under which the word occurs."""
+    by_label, texts_with_word = _count_words(batches, truth, vocabulary)
+    labels_with_word = by_label.count_nonzero(axis=0)
+    descriptions = []
+    for start, end in pairwise(by_label.indptr):
+        words = by_label.indices[start:end]
+        scores = by_label.data[start:end] * np.log(len(truth) / texts_with_word[words])
+        if with_ilf:
+            scores /= labels_with_word[words]
+        best = np.lexsort((words, -scores))[:k]  # Ties go to the commoner word.
+        descriptions.append([(vocabulary.words[words[at]], float(scores[at])) for at in best])
+    return descriptions
+
+
+def _count_words(
+    batches: Iterable[pa.Array], truth: LabelMatrix, vocabulary: Vocabulary
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """Give each word's occurrences under each label, and the number of texts that have it."""
     words = len(vocabulary.words)
-    by_label = sparse.csr_array((len(labels), words))
-    overall, texts_with_word = np.zeros(words), np.zeros(words)
-    done, truth = 0, LabelMatrix.of(labelling, labels)
+    by_label, texts_with_word, done = sparse.csr_array((truth.shape[1], words)), np.zeros(words), 0
     has_label = sparse.csr_array(
         (np.ones(len(truth.rows)), (truth.rows, truth.columns)), truth.shape
     )
@@ -85,58 +90,6 @@ def count_by_label(
         in_text = sparse.csr_array(entries, (len(batch), len(vocabulary))).tocsc()[:, FIRST_WORD:]
         in_text.sum_duplicates()
         by_label += (in_text.T @ has_label[done : done + len(batch)]).T
-        overall += in_text.sum(axis=0)
         texts_with_word += in_text.count_nonzero(axis=0)
         done += len(batch)
-    return WordCounts(by_label, overall, texts_with_word, by_label.count_nonzero(axis=0), done)
-
-
-def score_tfidf(counts: WordCounts, words: np.ndarray, in_label: np.ndarray) -> np.ndarray:
-    return in_label * np.log(counts.texts / counts.texts_with_word[words])
-
-
-def score_ilf(counts: WordCounts, words: np.ndarray, in_label: np.ndarray) -> np.ndarray:
-    """LGDA's score: TF-IDF over the number of labels under which the word occurs."""
-    return score_tfidf(counts, words, in_label) / counts.labels_with_word[words]
-
-
-def score_log_odds(counts: WordCounts, words: np.ndarray, in_label: np.ndarray) -> np.ndarray:
-    """The z-score of Monroe, Colaresi and Quinn (2008), with the whole corpus as the prior."""
-    prior, corpus_size = counts.overall[words], counts.corpus_size
-    inside, outside = in_label + prior, prior - in_label + prior
-    inside_size = in_label.sum() + corpus_size
-    outside_size = corpus_size - in_label.sum() + corpus_size
-    # A corpus of one word has no odds, and that word marks nothing.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratio = np.log(inside / (inside_size - inside)) - np.log(outside / (outside_size - outside))
-    return np.nan_to_num(ratio / np.sqrt(1 / inside + 1 / outside))
-
-
-METHODS: dict[str, Callable[[WordCounts, np.ndarray, np.ndarray], np.ndarray]] = {
-    "ilf": score_ilf,
-    "tfidf": score_tfidf,
-    "log-odds": score_log_odds,
-}
-
-
-def best_words(
-    counts: WordCounts, vocabulary: Vocabulary, method: str, k: int
-) -> list[ScoredWords]:
-    """Each label's k best words. Ties go to the commoner word."""
-    # People read log-odds descriptions, so these omit punctuation and negative scores.
-    readable = method == "log-odds"
-    is_word = np.array([not _is_punctuation(word) for word in vocabulary.words], dtype=bool)
-    descriptions = []
-    for start, end in pairwise(counts.by_label.indptr):
-        words = counts.by_label.indices[start:end]
-        scores = METHODS[method](counts, words, counts.by_label.data[start:end])
-        if readable:
-            kept = is_word[words] & (scores > 0)
-            words, scores = words[kept], scores[kept]
-        best = np.lexsort((words, -scores))[:k]
-        descriptions.append([(vocabulary.words[words[at]], float(scores[at])) for at in best])
-    return descriptions
-
-
-def _is_punctuation(word: str) -> bool:
-    return all(unicodedata.category(character).startswith("P") for character in word)
+    return by_label, texts_with_word

@@ -10,7 +10,8 @@ from scipy.spatial.distance import squareform
 from scipy.stats import hypergeom
 from sklearn.preprocessing import normalize
 
-from lgda_core.descriptions.mining import best_words, count_by_label
+from lgda_core.descriptions.keywords import mine_keywords
+from lgda_core.label_matrix import LabelMatrix
 from lgda_core.monitoring.drift import require_profile
 from lgda_core.monitoring.results import Topic
 from lgda_core.monitoring.traffic import Sample, Traffic
@@ -90,15 +91,12 @@ def _describe(sample: Sample, groups: list[list[int]]) -> list[list[str]]:
     """Mine each group's words against the rest of the traffic, as a label's description is."""
     if not groups:
         return []
-    names = list(map(str, range(len(groups))))
-    labelling: list[list[str]] = [[] for _ in sample.texts]
-    for name, rows in zip(names, groups, strict=True):
-        for row in rows:
-            labelling[row].append(name)
+    topics = np.repeat(np.arange(len(groups)), list(map(len, groups)))
+    members = LabelMatrix.at(np.concatenate(groups), topics, (len(sample.texts), len(groups)))
     vocabulary = Vocabulary(sorted({word for tokens in sample.tokens for word in tokens}))
     tokens = pa.array(sample.tokens, pa.list_(pa.string()))
-    counts = count_by_label([tokens], labelling, names, vocabulary)
-    return [[word for word, _ in own] for own in best_words(counts, vocabulary, "log-odds", _WORDS)]
+    mined = mine_keywords(tokens, members, vocabulary, _WORDS, longest=1)
+    return [[word for word, _ in own] for own in mined]
 
 
 def _has_new_word(model: Predictor, sample: Sample, words: list[str]) -> bool:

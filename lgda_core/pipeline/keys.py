@@ -22,7 +22,7 @@ VERSIONS = {
     "filter": 3,
     "vocabulary": 1,
     "embed": 1,
-    "describe": 1,
+    "describe": 2,
     "encode": 1,
     # It rises by itself with a new member, or a new version of one. Raise the constant otherwise.
     "train": sum(_MEMBER_VERSIONS.values()),

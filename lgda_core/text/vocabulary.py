@@ -51,13 +51,16 @@ class Vocabulary:
         return sum(sum(map(str.isalpha, word)) <= 1 for word in unspaced) > 0.9 * len(unspaced)
 
     def known_ids(self, words: Iterable[str]) -> list[int]:
-        """Give the ids of a description's words. An unspaced word stands for its characters."""
-        tokens = (token for word in words for token in self._tokens_of(word))
+        """Give the ids of a description's words and phrases, without the unknown tokens."""
+        tokens = (
+            token for term in words for word in term.split() for token in self._tokens_of(word)
+        )
         return [self.ids[token] for token in tokens if token in self.ids]
 
     def _tokens_of(self, word: str) -> list[str]:
-        is_joined = word not in self.ids and lacks_spaces(word) and self.has_single_characters
-        return _split(word) if is_joined else [word]
+        """Take apart what was joined for people to read: "didn't", or an unspaced word."""
+        is_joined = "'" in word or (lacks_spaces(word) and self.has_single_characters)
+        return _split(word) if is_joined and word not in self.ids else [word]
 
     def encode(self, tokens: Iterable[str]) -> list[int]:
         return list(map(self.ids.get, tokens, repeat(UNKNOWN)))

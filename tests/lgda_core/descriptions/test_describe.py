@@ -46,8 +46,8 @@ def test_tfidf_does_not_divide_by_the_labels_and_k_cuts_the_list(describe):
 
 
 def test_log_odds_gives_the_score_worked_by_hand(describe):
-    # "good": 3 + 3 of 5 + 11 words inside the label, and 0 + 3 of 6 + 11 outside.
-    expected = (math.log(6 / 10) - math.log(3 / 14)) / math.sqrt(1 / 6 + 1 / 3)
+    # A word counts once in a text. "good" is 2 + 2 of 4 + 8 inside, and 0 + 2 of 4 + 8 outside.
+    expected = (math.log(4 / 8) - math.log(2 / 10)) / math.sqrt(1 / 4 + 1 / 2)
     scores = describe(method="log-odds")
     assert scores["5"]["good"] == pytest.approx(expected)
     assert list(scores["1"]) == ["bad"]
