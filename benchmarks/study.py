@@ -13,7 +13,7 @@ import polars as pl
 import lgda
 from benchmarks.measuring import corpora_parser
 from benchmarks.runs import shrink
-from lgda_core.evaluation.comparison.tables import render
+from lgda_core.evaluation.comparison.tables import as_markdown
 
 # The paper's descriptions, since two of its claims are about them.
 ONE_LABEL = {"describe.source": "mined", "describe.method": "ilf", "train.patience": 2}
@@ -69,7 +69,7 @@ def carry_out(name: str, corpora: Path, out: Path, jobs: int) -> None:
     )
     for file in facts["files"]:
         shutil.copy(file, out / name)
-    print(f"\n## {name}\n\n{render(facts['rows'], facts['metric'], 'pipe')}", flush=True)
+    print(f"\n## {name}\n\n{as_markdown(facts['rows'], facts['metric'])}", flush=True)
     for failure in facts["failures"]:
         print(f"Failed: {failure['job']}: {failure['error']}", flush=True)
 

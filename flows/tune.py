@@ -12,7 +12,7 @@ from lgda.tasks.stages.request import check_request
 from lgda.tasks.stages.run import Run
 from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.parent_run import parent_run
-from lgda_core.console import say
+from lgda_core.console import showing_progress, status
 from lgda_core.pipeline.checks import require_labels
 from lgda_core.pipeline.keys import VERSIONS, settings_digest
 from lgda_core.plan.members import is_small
@@ -64,11 +64,13 @@ def tune_flow(
         alive(opened),
         open_study(opened, subject, objective) as (study, folder),
         parent_run(opened, experiment, naming, study.user_attrs.get(_PARENT)) as parent,
+        showing_progress("tune") as progress,
     ):
         study.set_user_attr(_PARENT, parent.run_id)
         for number in range(len(finished_trials(study)) + 1, trials + 1):
             trial = next_trial(study, space, resolved.train.seed)
-            say(f"\nTrial {number} of {trials}")
+            status(f"Trial {number} of {trials}")
+            progress(number - 1, trials, f"trial {number} of {trials}")
             choices = fixed | changes_of(trial)
             facts = train_flow(data, recipe, choices, device, "train", [], experiment, workspace)
             parent.adopt(facts["run_id"], f"trial {number}")

@@ -54,7 +54,7 @@ def run(
 def tune(data: Any, *, trials: int = 20, **options: Unpack[Options]) -> TuneResult:
     """Search for settings, as `lgda tune` does, and return what its --json prints."""
     if trials < 1:
-        raise InputError(f"There cannot be {trials} trials. Give 1 or more.")
+        raise InputError(f"trials must be 1 or more, and not {trials}.")
     with _prepare_flow(data, flow_arguments(options)) as arguments:
         from lgda.flows.tune import tune_flow
 
@@ -170,7 +170,7 @@ def monitor(
 ) -> MonitorResult:
     """Look for new topics and drift, as `lgda monitor` does. `data` may be a list of texts."""
     if new_only and not isinstance(data, str | os.PathLike):
-        raise InputError("new_only needs a path or an address, by which to know the job again.")
+        raise InputError("new_only works only if data is a path or an address.")
     with _model_run(model, data, reading, out, device, workspace, Naming(run_name, tags)) as job:
         return for_notebook(job.monitor(new_only=new_only))
 

@@ -15,9 +15,11 @@ from lgda.commands.predicting import explain, export, predict
 from lgda.commands.registry import promote, rollback, versions
 from lgda.commands.schedule import schedule
 from lgda.commands.serve import serve
+from lgda.commands.terminal import render, table
 from lgda.commands.training import models, retrain, run
 from lgda.commands.workspace import gc, report, ui
 from lgda.environment import bypass_proxy_for_loopback, collect_garbage_seldom, quieten_libraries
+from lgda_core.console import printable
 from lgda_core.errors import InputError, RunError, noticing_lack_of_memory
 
 # For each job, its commands: what each does, and the arguments of an example.
@@ -65,10 +67,13 @@ _JOBS = {
 class _GroupedByJob(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for job, commands in _JOBS.items():
-            with formatter.section(job):
-                for command, (purpose, example) in commands.items():
-                    formatter.write(f"  {command.name:<10}{purpose}\n")
-                    formatter.write(f"{'':<14}lgda {command.name} {example}".rstrip() + "\n")
+            rows = []
+            for command, (purpose, example) in commands.items():
+                rows += [
+                    (f"  {command.name:<8}", purpose),
+                    ("", f"  lgda {command.name} {example}"),
+                ]
+            formatter.write(f"\n{job}:\n{render([table(['', ''], rows)])}\n")
 
 
 @click.group(
@@ -100,7 +105,7 @@ def main() -> None:
             else:
                 cli(prog_name="lgda")
     except (InputError, RunError, OSError) as error:
-        click.echo(f"Error: {error}", err=True)
+        click.echo("\n".join(map(printable, f"Error: {error}".split("\n"))), err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 

@@ -79,7 +79,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         given = flow_arguments(options)
         reading = check_choices(given["recipe"], given["settings"]).read
         if unused := [name for name in given["settings"] if _is_about_files(name)]:
-            raise InputError(f"{unused[0]} is about files. Use lgda.run for it.")
+            raise InputError(
+                f"{unused[0]} is about files, which Classifier does not read. Use lgda.run."
+            )
         task, labelling = self._read_targets(y)
         if len(self.classes_) < 2:
             raise ValueError(f"y needs two classes or more, and has {len(self.classes_)} class.")

@@ -39,7 +39,7 @@ def noticing_lack_of_memory() -> Iterator[None]:
                 ) from error
             if isinstance(cause, MemoryError) or _ON_CPU.search(words):
                 raise RunError(
-                    "Memory ran out. Free some, or work on fewer or shorter texts at a time."
+                    "Memory ran out. Close other programs, or use fewer or shorter texts."
                 ) from error
         raise
 

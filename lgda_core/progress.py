@@ -9,7 +9,10 @@ Check = Mapping[str, float]
 
 class Progress(Protocol):
     def __call__(self, done: int, total: int, note: str, check: Check | None = None, /) -> None:
-        """`note` is for people, and may be empty. `check` comes right after a validation."""
+        """`note` is for people, and may be empty. `check` comes right after a validation.
+
+        `total` is an estimate, which may change from one call to the next.
+        """
 
 
 def no_progress(done: int, total: int, note: str, check: Check | None = None) -> None:

@@ -13,20 +13,17 @@ from lgda.commands.options import (
     settings_options,
     workspace_option,
 )
-from lgda.commands.output import (
-    Output,
-    command,
-    printable,
-)
+from lgda.commands.output import Output, command, paragraphs
 from lgda.commands.summary import alarm_lines, drift_table
-from lgda_core.auditing.results import AuditResult
+from lgda.commands.terminal import Block, table
+from lgda_core.auditing.results import AuditResult, Example
 
 
 @command
 @click.argument("data")
 @out_option("FILE", "Where to write. Its ending, such as .xlsx, sets the format.", required=True)
-@click.option("--unlabelled", metavar="FILE", help="Further texts, to rank for labelling next.")
-@click.option("--against", metavar="MODEL", help="Report the drift of --unlabelled, or of DATA.")
+@click.option("--unlabelled", metavar="FILE", help="Also rank these texts for labelling next.")
+@click.option("--against", metavar="MODEL", help="Also measure drift since this model was trained.")
 @overwrite_option
 @settings_options
 @workspace_option
@@ -36,27 +33,36 @@ def audit(data: str, **flags: Any) -> Output:
     Correct the labels in that file, and give it to `lgda run` as DATA or as --corrections.
     """
     facts = api.audit(data, **api_keywords(flags))
-    return facts, map(printable, _summarise(facts))
+    return facts, _summarise(facts)
 
 
-def _summarise(facts: AuditResult) -> Iterator[str]:
-    yield ""
-    yield f"A linear model disputes {facts['disputed']:,} of {facts['rows']['labelled']:,} labels."
-    yield "It makes mistakes too, so read from the top, and stop once the labels look right."
-    lists = {"Most doubtful": facts["most_doubtful"], "Label these next": facts["label_next"]}
-    for heading, examples in lists.items():
-        if examples:
-            yield from ("", heading)
-        for each in examples:
-            yield f"  row {each['row']:<8}{each['text'][:80]}"
-            yield f"  {'':<12}{each['reason']}"
+def _summarise(facts: AuditResult) -> list[Block]:
+    opening = (
+        f"A linear model disagrees with {facts['disputed']:,} of {facts['rows']['labelled']:,} "
+        "labels. It makes mistakes too, so read the file from the top, and stop once the labels "
+        "look right."
+    )
     copies = facts["near_duplicates"]
-    yield ""
-    yield f"Near-duplicates across splits: {copies['count']:,}"
+    faults = [f"Held-out rows with a near-copy in another split: {copies['count']:,}"]
     for pair in copies["pairs"][:5]:
-        yield f"  rows {pair['row']} and {pair['other']}, {pair['similarity']:.0%} alike"
-    yield f"Phrases that give the label away: {len(facts['leaks']):,}"
-    if drift := facts.get("drift"):
-        yield from ("", *drift_table(drift))
-    yield from alarm_lines(facts["alarms"])
-    yield from (f"Wrote {file}" for file in (facts["out"], facts.get("unlabelled_out")) if file)
+        faults.append(
+            f"  Rows {pair['row']} and {pair['other']} are {pair['similarity']:.0%} alike."
+        )
+    faults.append(f"Phrases that give the label away: {len(facts['leaks']):,}")
+    return paragraphs(
+        [opening],
+        _examples("The most doubtful labels", facts["most_doubtful"]),
+        _examples("The texts to label next", facts["label_next"]),
+        faults,
+        drift_table(facts["drift"]) if "drift" in facts else (),
+        alarm_lines(facts["alarms"]),
+        [f"Wrote {file}" for file in (facts["out"], facts.get("unlabelled_out")) if file],
+    )
+
+
+def _examples(heading: str, examples: list[Example]) -> Iterator[Block]:
+    rows = []
+    for each in examples:
+        rows += [(str(each["row"]), each["text"][:80]), ("", each["reason"])]
+    if rows:
+        yield table(["Row", heading], rows, ">")

@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from lgda.commands.options import reading_options
-from lgda.commands.output import Output, command, warn
+from lgda.commands.output import Output, command
+from lgda.commands.terminal import Block, table
+from lgda_core.console import warn
 from lgda_core.label_scheme import LabelScheme
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.stage_reports import ReadReport
@@ -27,21 +29,22 @@ def check(data: str, **flags: Any) -> Output:
 
     reading = ReadSettings(**flags["reading"])
     report = check_dataset(locate_data(data, reading.query), reading)
-    warn(report["warnings"])
+    warn(*report["warnings"])
     return report, _lines(report)
 
 
-def _lines(report: ReadReport) -> Iterator[str]:
-    for heading, fact in _facts(report):
-        yield f"{heading:<12}{fact}"
-    yield ""
+def _lines(report: ReadReport) -> Iterator[Block]:
+    yield table(["", ""], _facts(report))
     labels = sorted(report["labels"].items(), key=lambda entry: -entry[1])
+    scheme, rows = LabelScheme(report.get("names", {})), []
     for label, count in labels[:_MOST_LABELS_SHOWN]:
-        title = LabelScheme(report.get("names", {})).title(label)
+        title = scheme.title(label)
         shown = title if title.isprintable() else repr(title)
-        yield f"{count:>10,}  {count / report['rows']['usable']:>6.1%}  {shown}"
+        rows.append((shown, f"{count:,}", f"{count / report['rows']['usable']:.1%}"))
+    if rows:
+        yield from ("", table(["Label", "Rows", "Share"], rows, "<>>"))
     if rest := labels[_MOST_LABELS_SHOWN:]:
-        yield f"{'':>20}and {len(rest):,} more; --json lists them all"
+        yield f"There are {len(rest):,} more labels. --json lists them all."
 
 
 def _facts(report: ReadReport) -> Iterator[tuple[str, str]]:
@@ -49,10 +52,10 @@ def _facts(report: ReadReport) -> Iterator[tuple[str, str]]:
     from lgda_core.formats.rows import counted, listing
 
     rows, lengths = report["rows"], report["characters"]
-    kind = "one label a text" if report["task"] == "single" else "any number of tags a text"
-    yield "Text", listing(report["text_columns"])
-    yield "Label", listing(report["label_columns"]) or "none"
-    yield "Task", f"{kind}, of {len(report['labels']):,}"
+    kind = "one label" if report["task"] == "single" else "any number of tags"
+    yield "Text column", listing(report["text_columns"])
+    yield "Label column", listing(report["label_columns"]) or "none"
+    yield "Task", f"{kind} for each text, out of {len(report['labels']):,}"
     yield "Rows", f"{rows['usable']:,} usable, {rows['skipped']:,} skipped"
     for reason, skipped in report["skipped"].items():
         yield "Skipped", f"{skipped['count']:,} with {reason}: {some_places(skipped)}"
@@ -62,12 +65,12 @@ def _facts(report: ReadReport) -> Iterator[tuple[str, str]]:
         yield "Split", ", ".join(f"{count:,} {name}" for name, count in splits.items())
     yield "Length", "{shortest:,} to {longest:,} characters, median {median:,}".format(**lengths)
     for heading, found, noun, what in (
-        ("Duplicates", report["duplicates"], "row", "with the text of an earlier one"),
-        ("Conflicts", report["conflicts"], "text", "under different labels"),
+        ("Duplicates", report["duplicates"], "row", "with the same text as an earlier row"),
+        ("Conflicts", report["conflicts"], "text", "with conflicting labels"),
     ):
         fact = f"{counted(found['count'], noun)} {what}: {some_places(found)}"
         yield heading, fact if found["count"] else "none"
     if rare := report["rare_labels"]:
-        yield "Too rare", f"{listing(rare)} (under {RARE_BELOW} rows)"
+        yield "Too rare", f"{listing(rare)} (fewer than {RARE_BELOW} rows)"
     if report["task"] == "multi":
         yield "Untagged", counted(report["untagged"], "row")

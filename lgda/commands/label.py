@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from lgda.commands.options import options_for_reading, out_option, port_option, workspace_option
-from lgda.commands.output import training_command, warn
+from lgda.commands.output import command_line
+from lgda_core.console import warn
 from lgda_core.serving.launch import listen
 
 _SECONDS_TO_STOP = 10
@@ -16,10 +17,10 @@ _SECONDS_TO_STOP = 10
 
 @click.command()
 @click.argument("data")
-@out_option("FILE", "The labelled rows. Give the same file again to go on.", required=True)
+@out_option("FILE", "Save the labelled rows here. Give the same file to resume.", required=True)
 @options_for_reading("label_list", "task", "text", "query", "encoding", "sheet")
 @port_option("--port", 8100)
-@click.option("--encoder", default="", help="A Hugging Face name, a folder, or none.")
+@click.option("--encoder", default="", help="The encoder: a Hugging Face name, a folder, or none.")
 @workspace_option
 def label(
     data: str, out: Path, reading: Any, port: int, encoder: str, workspace: str | None
@@ -43,12 +44,13 @@ def label(
     check_output(source := locate_data(data, settings.query), out)
     pool = read_pool(Inputs(source, settings))
     file = LabelFile(out, pool.text_columns, settings)
-    warn(pool.warnings)
-    # A run would read its labelled rows too by these flags, so it gets a plain copy of the texts.
+    warn(*pool.warnings)
+    # A run would apply these flags to its labelled rows too, so it gets a plain copy of the texts.
     unlabelled = save_texts(pool, out) if reading.keys() & {"query", "encoding", "sheet"} else data
 
     def command() -> str:
-        return training_command(
+        return command_line(
+            "run",
             str(out),
             label_list=file.label_list(),
             task=file.task,
@@ -66,7 +68,8 @@ def label(
     app = RefuseOtherSites(routes, os.environ.get(HOSTS_VARIABLE, ""))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
     listener = listen("127.0.0.1", port)
-    click.echo(f"Label at http://127.0.0.1:{listener.getsockname()[1]}, until Finish or Ctrl-C")
+    address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    click.echo(f"Open {address} to label. To stop, press Finish there or Ctrl-C here.")
     sys.setswitchinterval(0.0005)  # So that the learner's thread hands over to a request at once.
     learner.start()
     try:

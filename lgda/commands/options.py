@@ -106,7 +106,7 @@ naming_options = combine(
     ),
 )
 new_only_options = combine(
-    click.option("--new-only", is_flag=True, help="Take only the rows that this job has not done."),
+    click.option("--new-only", is_flag=True, help="Skip the rows that this job has done before."),
     options_for_reading("id"),
 )
 overwrite_option = click.option(
@@ -115,7 +115,7 @@ overwrite_option = click.option(
 workspace_option = click.option(
     "--workspace",
     metavar="DIR",
-    help="The folder of all state.  [default: $LGDA_WORKSPACE, or ./lgda-workspace]",
+    help="The folder for all runs and models.  [default: $LGDA_WORKSPACE, or ./lgda-workspace]",
 )
 device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
@@ -125,12 +125,12 @@ model_and_data = combine(click.argument("model"), click.argument("data"))
 text_options = options_for_reading("text", "query", "encoding", "sheet")
 reading_options = options_for_reading(*_READING_FLAGS)
 settings_options = combine(
-    click.option("--config", metavar="FILE.toml", help="A file of settings."),
+    click.option("--config", metavar="FILE.toml", help="Read settings from this file."),
     click.option(
         "--set",
         multiple=True,
         metavar="SECTION.NAME=VALUE",
-        help="Set one setting.",
+        help="Change one setting. Repeat it for several.",
         shell_complete=_completing(_setting_names()),
     ),
     reading_options,
@@ -141,9 +141,10 @@ training_options = combine(
     click.option(
         "--recipe",
         default="default",
+        metavar="NAME",
         shell_complete=_completing(get_args(Recipe)),
-        help="`fast` downloads nothing; `best` fine-tunes a large encoder, for a GPU; `paper` is "
-        "the papers' own set-up.",
+        help="A ready-made group of settings. `fast` downloads nothing, `best` fine-tunes a large "
+        "encoder and needs a GPU, and `paper` is the papers' own set-up.",
     ),
     settings_options,
     click.option(

@@ -1,11 +1,13 @@
 """`lgda predict`, `explain` and `export` use a trained model."""
 
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
+from rich.color import Color
+from rich.style import Style
+from rich.text import Text
 
 from lgda import api
 from lgda.commands.options import (
@@ -16,12 +18,9 @@ from lgda.commands.options import (
     text_options,
     workspace_option,
 )
-from lgda.commands.output import (
-    Output,
-    command,
-    printable,
-    warn,
-)
+from lgda.commands.output import Output, command
+from lgda.commands.terminal import Block
+from lgda_core.console import printable, warn
 from lgda_core.errors import InputError
 from lgda_core.prediction.explaining import shading
 from lgda_core.settings.schema import EXPLAIN_METHODS, ReadSettings
@@ -35,20 +34,20 @@ _WHITE = 255
     "--out",
     required=True,
     metavar="FILE",
-    help="Where to write. Its ending sets the format. It may hold {date} and {time}.",
+    help="Where to write. The ending sets the format, and the name may hold {date} and {time}.",
 )
 @click.option(
     "--precision",
     type=float,
     metavar="SHARE",
-    help="Add the column `accepted`, for rows that reach this target precision, as in 0.95.",
+    help="Add the column `accepted`. At least this share of accepted rows is right, as in 0.95.",
 )
-@click.option("--per-label", is_flag=True, help="Hold --precision for each predicted label.")
+@click.option("--per-label", is_flag=True, help="Meet --precision for each label separately.")
 @click.option(
-    "--top", type=int, metavar="K", help="Add `top` and `top_probabilities`: the K likeliest."
+    "--top", type=int, metavar="K", help="Add the K likeliest labels, with their probabilities."
 )
-@click.option("--probabilities", is_flag=True, help="Write `p_LABEL` for over 1,000 labels too.")
-@click.option("--unfamiliar", is_flag=True, help="Add `familiarity`, and `unfamiliar` below 0.5.")
+@click.option("--probabilities", is_flag=True, help="Add `p_LABEL` even for over 1,000 labels.")
+@click.option("--unfamiliar", is_flag=True, help="Mark texts unlike the training texts.")
 @click.option("--explain", is_flag=True, help="Add the words for and against each prediction.")
 @new_only_options
 @text_options
@@ -56,7 +55,7 @@ _WHITE = 255
 def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Output:
     """Write each row of DATA with its prediction, confidence and probabilities.
 
-    MODEL is a model folder, or a registered name such as reviews@champion.
+    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
     """
     from lgda.tasks.cache.sources import deleting_copies
     from lgda.tasks.registry.loading import open_model
@@ -70,18 +69,18 @@ def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Ou
     scoring = Scoring(opened, data, out, reading, routing, flags["explain"])
     with deleting_copies():
         result = scoring.score_new_rows(workspace) if new_only else scoring.score_all_rows()
-    warn(result.get("warnings", []))
+    warn(*result.get("warnings", []))
     return result, [describe_scoring(result)]
 
 
 @command
 @click.argument("model")
-@out_option("DIR", "A new folder.", required=True)
+@out_option("DIR", "A new folder to write to.", required=True)
 @workspace_option
 def export(model: str, out: Path, workspace: str | None) -> Output:
     """Write MODEL as ONNX, with a server that needs no torch, a Dockerfile and a model card.
 
-    MODEL is a model folder, or a registered name such as reviews@champion.
+    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
     """
     from lgda.tasks.registry.loading import open_model
     from lgda.tasks.registry.origins import find_origin
@@ -97,19 +96,25 @@ def export(model: str, out: Path, workspace: str | None) -> Output:
 @click.argument("model")
 @click.argument("text")
 @click.option("--label", help="Explain this label, and not the prediction.")
-@click.option("--method", type=click.Choice(EXPLAIN_METHODS), default="auto", show_default=True)
+@click.option(
+    "--method",
+    type=click.Choice(EXPLAIN_METHODS),
+    default="auto",
+    show_default=True,
+    help="How to weigh the words.",
+)
 @out_option("FILE.html", "Also write a page, with the text shaded by evidence and by attention.")
-@click.option("--beside", multiple=True, metavar="MODEL", help="A further model for that page.")
-@click.option("--truth", multiple=True, metavar="LABEL", help="A true label, for that page.")
+@click.option("--beside", multiple=True, metavar="MODEL", help="Add this model to that page.")
+@click.option("--truth", multiple=True, metavar="LABEL", help="Add this true label to that page.")
 @model_options
 def explain(model: str, text: str, label: str | None, method: str, **flags: Any) -> Output:
     """Show which words of TEXT speak for the prediction, and which against.
 
-    MODEL is a model folder, or a registered name such as reviews@champion.
+    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
     """
     out, beside, truth = flags.pop("out"), flags.pop("beside"), flags.pop("truth")
     if (beside or truth) and not out:
-        raise InputError("--beside and --truth are for a page. Name it with --out FILE.html.")
+        raise InputError("--beside and --truth only affect the page. Add --out FILE.html.")
     models = [api.load(each, **flags) for each in (model, *beside)]
     explanation = models[0].explain(text, label=label, method=method)
     lines = list(_describe(explanation))
@@ -118,7 +123,7 @@ def explain(model: str, text: str, label: str | None, method: str, **flags: Any)
         from lgda_core.evaluation.reports.page import write_page
 
         write_page(out, case_study(models, text, truth, label, method))
-        lines.append(f"\nWrote {out}")
+        lines += ["", f"Wrote {out}"]
     return explanation, lines
 
 
@@ -126,25 +131,32 @@ def explain(model: str, text: str, label: str | None, method: str, **flags: Any)
 explain.context_settings = {"ignore_unknown_options": True, "help_option_names": ["--help"]}
 
 
-def _describe(explanation: shading.Explanation) -> Iterator[str]:
-    prediction = explanation.get("prediction_name", explanation["prediction"])
-    named = prediction if isinstance(prediction, str) else ", ".join(prediction) or "no tag"
-    yield printable(f"Prediction: {named}, with a confidence of {explanation['confidence']:.0%}")
+def _describe(explanation: shading.Explanation) -> Iterator[Block]:
+    prediction, confidence = explanation["prediction"], explanation["confidence"]
+    named = explanation.get("prediction_name", prediction)
+    if is_single := isinstance(prediction, str):
+        yield f"The model predicts {named}, with a probability of {confidence:.0%}."
+    else:
+        yield f"The model predicts {'these tags: ' + ', '.join(named) if named else 'no tag'}."
+        yield f"The chance that no tag is wrong and none is missing is {confidence:.0%}."
     for each in explanation["labels"]:
-        name = f" ({each['name']})" if "name" in each else ""
-        yield "\n" + printable(f"Label {each['label']}{name}, at {each['probability']:.0%}")
+        yield ""
+        if each["label"] != prediction:
+            title = f"{each['name']} ({each['label']})" if "name" in each else each["label"]
+            noun = "label" if is_single else "tag"
+            yield f"The {noun} {title} has a probability of {each['probability']:.0%}."
         cut = shading.segments(*shading.excerpt(explanation.text, each["words"]))
-        yield "  " + "".join(_shade(printable(piece), strength) for piece, strength in cut)
-        for heading, sign in (("For", 1), ("Against", -1)):
+        yield Text.assemble(*(_shade(piece, strength) for piece, strength in cut))
+        for heading, sign in (("Words for it", 1), ("Words against it", -1)):
             if words := shading.strongest(each["words"], sign):
                 listed = (f"{shading.as_listed(word)} {word['weight']:+.2f}" for word in words)
-                yield f"  {_shade(heading, sign)}: {printable(', '.join(listed))}"
+                yield Text.assemble(_shade(heading, sign), ": ", printable(", ".join(listed)))
 
 
-def _shade(piece: str, strength: float) -> str:
-    """Colour the background. click removes colours where the output is no terminal."""
-    if not strength or os.environ.get("NO_COLOR"):
-        return piece
+def _shade(piece: str, strength: float) -> Text:
+    """Both colours are set, so that the text is legible on a light or a dark terminal."""
+    if not strength:
+        return Text(printable(piece))
     colour = shading.FOR if strength > 0 else shading.AGAINST
-    red, green, blue = (round(_WHITE + abs(strength) * (channel - _WHITE)) for channel in colour)
-    return click.style(piece, fg="black", bg=(red, green, blue))
+    tint = (round(_WHITE + abs(strength) * (channel - _WHITE)) for channel in colour)
+    return Text(printable(piece), Style(color="black", bgcolor=Color.from_rgb(*tint)))

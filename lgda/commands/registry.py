@@ -3,7 +3,8 @@
 import click
 
 from lgda.commands.options import combine, workspace_option
-from lgda.commands.output import Output, command, printable
+from lgda.commands.output import Output, command
+from lgda.commands.terminal import table
 
 _registry_options = combine(click.argument("name"), workspace_option)
 
@@ -14,21 +15,20 @@ def versions(name: str, workspace: str | None) -> Output:
     """List the versions of the registered model NAME, with the decision on each."""
     from lgda.tasks.registry.versions import list_versions
 
-    listed, lines = list_versions(name, workspace), []
+    listed, rows = list_versions(name, workspace), []
     for each in listed:
         marks = [each["decision"], each["cut_short"] and "cut short", each["by_hand"]]
-        marks.append("CHAMPION" if each["champion"] else None)
-        lines.append(f"{each['version']:<4}{each['created']}  {', '.join(filter(None, marks))}")
-        if each["reason"]:
-            lines.append(printable(f"    {each['reason']}"))
-    return listed, lines
+        number = f"{each['version']} (champion)" if each["champion"] else each["version"]
+        decision = f"{', '.join(filter(None, marks))}. {each['reason'] or ''}"
+        rows.append((number, each["created"][:16].replace("T", " "), decision))
+    return listed, [table(["Version", "Created (UTC)", "Decision"], rows)]
 
 
 @command
 @_registry_options
 @click.argument("version")
 def promote(name: str, version: str, workspace: str | None) -> Output:
-    """Make VERSION the champion of NAME, with no test."""
+    """Make VERSION the champion of NAME, without testing it."""
     from lgda.tasks.registry.versions import promote_by_hand
 
     return _new_champion(name, promote_by_hand(name, version, workspace))
@@ -37,7 +37,7 @@ def promote(name: str, version: str, workspace: str | None) -> Output:
 @command
 @_registry_options
 def rollback(name: str, workspace: str | None) -> Output:
-    """Make the champion of NAME the version that the present one replaced."""
+    """Go back to the champion that NAME had before the present one."""
     from lgda.tasks.registry.versions import roll_back
 
     return _new_champion(name, roll_back(name, workspace))

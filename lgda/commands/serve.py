@@ -16,8 +16,8 @@ from lgda_core.serving.launch import SERVER_OPTIONS, run_server
 def serve(model: str, max_work: float, device: str, workspace: str | None, **flags: Any) -> None:
     """Answer predictions over HTTP, until Ctrl-C. The routes are described at /docs.
 
-    MODEL is a model folder, or a registered name such as reviews@champion. An alias is followed:
-    after a promotion, the new version takes over with no request lost.
+    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
+    With a registered name, a newly promoted version takes over, and no request is lost.
     """
 
     def build_app(token: str) -> Any:

@@ -10,16 +10,15 @@ from lgda.commands.options import (
     count_or_zero_option,
     training_options,
 )
-from lgda.commands.output import (
-    Output,
-    command,
-)
+from lgda.commands.output import Output, command
 from lgda.commands.summary import summarise_retraining, summarise_run
+from lgda.commands.terminal import table
+from lgda.options import flow_arguments
 
 _STAGES = "read, tokenize, filter, embed, describe, encode, train or evaluate"
 
 _time_limit_option = click.option(
-    "--time-limit", metavar="TIME", help="The best model that fits in, say, 90s, 5m or 2h."
+    "--time-limit", metavar="TIME", help="Train the best model that this time allows: 90s, 5m, 2h."
 )
 
 
@@ -28,27 +27,31 @@ _time_limit_option = click.option(
 @training_options
 @_time_limit_option
 @click.option("--until", default="evaluate", metavar="STAGE", help=f"Stop after {_STAGES}.")
-@click.option("--redo", multiple=True, metavar="STAGE", help="Compute a stage even if cached.")
-@click.option("--verbose", is_flag=True, help="Also say how the settings and blend were chosen.")
+@click.option("--redo", multiple=True, metavar="STAGE", help="Run this stage even if it is cached.")
+@click.option("--verbose", is_flag=True, help="Also show each stage, and how the model was chosen.")
 def run(data: str, verbose: bool, **flags: Any) -> Output:
     """Train a classifier on DATA, evaluate it, and log it to MLflow.
 
     DATA is a file, a folder, a pattern, an address or the name of a data set, such as sample.
     Only the stages whose inputs changed run again.
     """
-    facts = api.run(data, **api_keywords(flags))
-    return facts, summarise_run(facts, data, flags["workspace"], verbose=verbose)
+    keywords = api_keywords(flags)
+    facts = api.run(data, **keywords)
+    # The model remembers its text columns, but these belong to DATA.
+    settings = flow_arguments({name: keywords[name] for name in ("config", "settings")})["settings"]
+    reading = {name: settings.get(f"read.{name}") for name in ("query", "sheet", "encoding")}
+    return facts, summarise_run(facts, data, flags["workspace"], reading, verbose=verbose)
 
 
 @command
 @click.argument("data")
 @click.option("--name", required=True, help="The model's name in MLflow's registry.")
-@count_or_zero_option("--min-new-rows", 0, "Wait until so many rows are new or relabelled.")
+@count_or_zero_option("--min-new-rows", 0, "Train only if at least N rows are new or relabelled.")
 @click.option("--warm-start", is_flag=True, help="Start from the champion's weights.")
 @click.option(
     "--inherit/--no-inherit",
     default=True,
-    help="Read DATA with the champion's settings, except those given anew.  [default: inherit]",
+    help="Read DATA with the champion's settings, unless you give others.  [default: inherit]",
 )
 @training_options
 @_time_limit_option
@@ -63,9 +66,9 @@ def retrain(data: str, **flags: Any) -> Output:
 
 @command
 def models() -> Output:
-    """List the models. A model's task is `single` (one label a text), `multi` or `both`."""
+    """List the models. A model's task is `single` (one label for each text), `multi` or `both`."""
     from lgda_core.models.names import list_models
 
-    listed, layout = list_models(), "{:<26}{:<9}{:<8}{}".format
-    rows = [layout(row["name"], row["task"], row["paper"] or "-", row["role"]) for row in listed]
-    return listed, [layout("NAME", "TASK", "PAPER", "ROLE"), *rows]
+    listed = list_models()
+    rows = [(row["name"], row["task"], row["paper"] or "-", row["role"]) for row in listed]
+    return listed, [table(["Name", "Task", "Paper", "Role"], rows)]

@@ -11,12 +11,8 @@ from pathlib import Path
 import click
 
 from lgda.commands.options import number_option, out_option, port_option, workspace_option
-from lgda.commands.output import (
-    Output,
-    command,
-    json_option,
-    show,
-)
+from lgda.commands.output import Output, command, json_option, short_path, show
+from lgda.commands.terminal import Block, table
 from lgda_core.errors import RunError
 
 
@@ -29,7 +25,7 @@ from lgda_core.errors import RunError
 def report(
     run: str, other: str | None, out: Path | None, workspace: str | None, as_json: bool
 ) -> None:
-    """Open the report on RUN in a browser or, with OTHER, a page of which is better and why.
+    """Open the report on RUN in a browser. With OTHER, open a comparison of the two runs.
 
     A run is MLflow's id or its first characters, a registered name such as reviews@champion,
     or latest, which is the default.
@@ -44,14 +40,14 @@ def report(
     file = out or opened.folder("reports") / f"{'-'.join(facts['run_ids'])}.html"
     write_page(file, page)
     lines = [facts["verdict"]] if other else []
-    show({"out": str(file), **facts}, [*lines, f"Wrote {file}"], as_json)
+    show({"out": str(file), **facts}, [*lines, f"Wrote {short_path(file)}"], as_json)
     if not (out or as_json) and sys.stdout.isatty():
         webbrowser.open(file.as_uri())
 
 
 @click.command()
-@port_option("--mlflow-port", 5000, "If it is free.")
-@port_option("--prefect-port", 4200, "If it is free.")
+@port_option("--mlflow-port", 5000, "The port for MLflow's pages, if it is free.")
+@port_option("--prefect-port", 4200, "The port for Prefect's pages, if it is free.")
 @workspace_option
 @json_option
 def ui(mlflow_port: int, prefect_port: int, workspace: str | None, as_json: bool) -> None:
@@ -73,9 +69,9 @@ def ui(mlflow_port: int, prefect_port: int, workspace: str | None, as_json: bool
             "Report": links.get("report"),
             "Prefect": facts["prefect"],
         }
-        show(facts, [f"{name:<8} {url}" for name, url in shown.items() if url], as_json)
+        show(facts, [f"{name}: {url}" for name, url in shown.items() if url], as_json)
         if servers:
-            click.echo("Ctrl-C stops them.", err=True)
+            click.echo("Press Ctrl-C to stop both.", err=True)
         while servers:
             for server in servers:
                 server.require_running()
@@ -85,23 +81,26 @@ def ui(mlflow_port: int, prefect_port: int, workspace: str | None, as_json: bool
 
 
 @command
-@number_option("--older-than", 14, "Keep what was used in so many days.", type=click.FloatRange(0))
-@click.option("--delete", is_flag=True, help="Delete it. Without this, nothing changes.")
+@number_option(
+    "--older-than", 14, "Keep what was used in the last so many days.", type=click.FloatRange(0)
+)
+@click.option("--delete", is_flag=True, help="Delete the files, and do not only list them.")
 @workspace_option
 def gc(older_than: float, delete: bool, workspace: str | None) -> Output:
-    """Show what no registered model and no recent run needs. It is safe beside a live run."""
+    """Find the files that no registered model or recent run needs. It is safe during a run."""
     from lgda.tasks.registry.garbage import collect
     from lgda.tasks.runtime.workspace import existing_workspace
 
     found = collect(existing_workspace(workspace), older_than, delete=delete)
-    total, lines = sum(each["bytes"] for each in found), []
+    total, rows = sum(each["bytes"] for each in found), []
     for kind, count in Counter(each["kind"] for each in found).items():
         size = sum(each["bytes"] for each in found if each["kind"] == kind)
-        lines.append(f"{kind:<16}{count:>6,} {size / 1e6:>10,.1f} MB")
+        rows.append((kind, f"{count:,}", f"{size / 1e6:,.1f}"))
+    lines: list[Block] = [table(["Not needed", "Folders", "MB"], rows, "<>>")]
     if not found:
-        lines.append(f"Everything is registered, or was used within {older_than:g} days.")
+        lines = [f"Everything is registered, or was used in the last {older_than:g} days."]
     elif delete:
         lines.append(f"Deleted {total / 1e6:,.1f} MB.")
     else:
-        lines.append(f"{total / 1e6:,.1f} MB can go. Add --delete to delete it.")
+        lines.append(f"To free these {total / 1e6:,.1f} MB, add --delete.")
     return {"deleted": delete, "bytes": total, "entries": found}, lines

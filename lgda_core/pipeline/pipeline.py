@@ -15,7 +15,7 @@ from lgda_core.artifacts import (
     TrainedModel,
     Words,
 )
-from lgda_core.console import say, showing_progress
+from lgda_core.console import showing_progress, warn
 from lgda_core.dataset.language import is_english
 from lgda_core.deadline import NO_DEADLINE, Deadline
 from lgda_core.descriptions.own import match_labels
@@ -192,4 +192,4 @@ class Pipeline:
 
     def _warn(self, warning: str) -> None:
         self.warnings.append(warning)
-        say(f"Warning: {warning}")
+        warn(warning)

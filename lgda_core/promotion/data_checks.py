@@ -51,8 +51,8 @@ def _vanished_labels(data: DataRecord, before: DataRecord) -> str | None:
     if not vanished:
         return None
     return (
-        f"Labels of the champion have vanished from the data, or nearly: {listing(vanished)}. "
-        "If they were renamed or merged, give --label-map."
+        f"These labels of the champion have vanished from the data, or have lost nearly all their "
+        f"rows: {listing(vanished)}. If they were renamed or merged, give --label-map."
     )
 
 
@@ -76,7 +76,7 @@ def _scrambled_labels(
         return None
     return (
         f"The labels look scrambled: {len(changed):,} of {len(shared):,} known texts have other "
-        "labels than before, and the champion sides with the old ones."
+        "labels than before, and the champion mostly agrees with the old labels."
     )
 
 

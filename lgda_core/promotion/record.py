@@ -50,7 +50,7 @@ class DataRecord:
     def load(cls, path: Path) -> Self:
         about = json.loads(pl.read_parquet_metadata(path)["lgda"])
         if about["format"] > RECORD_FORMAT:
-            raise InputError("The registered model is from a newer lgda. Upgrade this one.")
+            raise InputError("A newer version of lgda registered this model. Upgrade lgda.")
         return cls(pl.read_parquet(path), about["label_map"], Reading(**about.get("reading", {})))
 
     def save(self, path: Path) -> None:

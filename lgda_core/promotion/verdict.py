@@ -11,7 +11,7 @@ from lgda_core.metrics import Outcomes
 from lgda_core.promotion.aligned_model import AlignedModel
 from lgda_core.promotion.data_checks import ReadTexts, find_data_fault
 from lgda_core.promotion.results import Evidence, Verdict
-from lgda_core.settings.objectives import sign_of
+from lgda_core.settings.objectives import describe_score, metric_style, sign_of
 
 # A challenger must win in this share of the bootstrap samples, and of the permutations.
 CONFIDENCE = 0.975
@@ -19,8 +19,8 @@ _PERMUTATIONS = 200
 # On fewer rows, a bootstrap is overconfident.
 _FEWEST_ROWS = 20
 _NO_BETTER_THAN_CHANCE = (
-    "The labels look scrambled, or the rows are too few: its answers score no better "
-    "than the same answers shuffled."
+    "Its answers are no better than chance. Either the labels are scrambled, or there are too "
+    "few rows."
 )
 
 
@@ -43,18 +43,21 @@ class PromotionTest:
         evidence = Evidence(
             metric=metric, rows=len(ours.truth), challenger=score, guessing=guessing
         )
-        figures = f"guessing the commonest label: {metric} {score:.3f} against {guessing:.3f}"
+        figures = (
+            f"Its {describe_score(metric, score)}, and always guessing the commonest label "
+            f"scores {guessing:{metric_style(metric)}}."
+        )
         if sign_of(metric) * (score - guessing) <= 0:
-            return Verdict(False, f"It does not beat {figures}.", evidence)
+            return Verdict(False, f"It does not beat guessing. {figures}", evidence)
         if not passes_permutation_test(ours, metric):
             return Verdict(False, _NO_BETTER_THAN_CHANCE, evidence)
-        return Verdict(True, f"It is the first champion, and beats {figures}.", evidence)
+        return Verdict(True, f"It is the first version to beat guessing. {figures}", evidence)
 
     def against_champion(self, champion: AlignedModel) -> Verdict:
         data, before = self.challenger.record, champion.record
         sizes = Evidence(data_rows=len(data.labelled), champions_rows=len(before.labelled))
         if champion.classifier.task != self.challenger.classifier.task:
-            reason = "One has a single label for each text, and the other many."
+            reason = "It cannot be compared with the champion: only one of them predicts tags."
             return Verdict(False, reason, sizes)
         if fault := find_data_fault(data, champion, self.read_texts):
             return Verdict(False, fault, sizes)
@@ -64,7 +67,10 @@ class PromotionTest:
         is_fresh &= champion.can_answer(digests)
         holdout = self.test_rows[is_fresh.to_numpy()]
         if (count := len(holdout)) < _FEWEST_ROWS:
-            reason = f"Only {count} test rows are new to both models; it takes {_FEWEST_ROWS}."
+            reason = (
+                f"Only {count} test rows are new to both it and the champion, and a fair "
+                f"comparison needs {_FEWEST_ROWS}. Add more labelled rows."
+            )
             return Verdict(False, reason, sizes)
         ours, theirs = self._outcomes(holdout, self.challenger, champion)
         evidence = sizes | paired_bootstrap(ours, theirs, self.objective)
@@ -72,15 +78,7 @@ class PromotionTest:
             evidence["new_labels"] = listing(new)
         if not passes_permutation_test(ours, self.objective):
             return Verdict(False, _NO_BETTER_THAN_CHANCE, evidence)
-        wins = evidence["share_won"] >= CONFIDENCE
-        reason = (
-            f"It {'beats' if wins else 'does not clearly beat'} the champion: {self.objective} "
-            f"{evidence['challenger']:.3f} against {evidence['champion']:.3f} on {count:,} "
-            f"rows that each answered without having trained on them, and better in "
-            f"{evidence['share_won']:.1%} of "
-            f"resamples, where it takes {CONFIDENCE:.1%}."
-        )
-        return Verdict(wins, reason + (f" New labels: {listing(new)}." if new else ""), evidence)
+        return _judge(evidence)
 
     def _labels(self, *models: AlignedModel) -> list[str]:
         of_models = [label for each in models for label in each.labels]
@@ -93,6 +91,21 @@ class PromotionTest:
         answers = (model.predict(texts, labels) for model in models)
         perfect = Outcomes(task, truth, truth, np.zeros((len(rows), 1)), ratings, self.groups[rows])
         return [perfect.of(*each) for each in answers]
+
+
+def _judge(evidence: Evidence) -> Verdict:
+    metric, ours, theirs = evidence["metric"], evidence["challenger"], evidence["champion"]
+    wins = evidence["share_won"] >= CONFIDENCE
+    reason = (
+        f"It {'beats' if wins else 'does not clearly beat'} the champion. On "
+        f"{evidence['rows']:,} held-out rows, its {describe_score(metric, ours)} and the "
+        f"champion's is {theirs:{metric_style(metric)}}."
+    )
+    if not wins and sign_of(metric) * (ours - theirs) > 0:
+        reason += " A lead this small could be chance."
+    if "new_labels" in evidence:
+        reason += f" New labels: {evidence['new_labels']}."
+    return Verdict(wins, reason, evidence)
 
 
 def passes_permutation_test(outcomes: Outcomes, objective: str) -> bool:

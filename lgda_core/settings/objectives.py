@@ -12,6 +12,18 @@ OBJECTIVES: Mapping[Task, tuple[str, ...]] = {
     "single": ("macro_f1", "balanced_accuracy", "accuracy", *RATING_METRICS),
     "multi": (*RANKING_METRICS, "micro_f1", "macro_f1"),
 }
+METRIC_NAMES = {
+    "macro_f1": "Macro-F1",
+    "micro_f1": "Micro-F1",
+    "balanced_accuracy": "Balanced accuracy",
+    "accuracy": "Accuracy",
+    "mean_absolute_error": "Mean error in the rating",
+    "quadratic_kappa": "Quadratic kappa",
+    "hierarchical_f1": "Hierarchical F1",
+    "psp_at_5": "Precision at 5, weighted for rare tags",
+    **{f"p_at_{k}": f"Precision at {k}" for k in (1, 3, 5)},
+    **{f"ndcg_at_{k}": f"nDCG at {k}" for k in (3, 5)},
+}
 
 
 def require_known_objective(name: str) -> None:
@@ -39,3 +51,9 @@ def sign_of(objective: str) -> int:
 
 def metric_style(metric: str) -> str:
     return "z.3f" if metric in RATING_METRICS else "z.1%"
+
+
+def describe_score(metric: str, score: float) -> str:
+    """Give words for the middle of a sentence, such as "macro-F1 is 61.2%"."""
+    name = METRIC_NAMES[metric]
+    return f"{name[0].lower()}{name[1:]} is {score:{metric_style(metric)}}"

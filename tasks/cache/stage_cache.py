@@ -22,7 +22,7 @@ from lgda.tasks.cache.store import Output, Store
 from lgda.tasks.runtime.prefect_server import wait_until_recorded
 from lgda.tasks.runtime.workspace import STATES, Workspace
 from lgda_core.artifacts import Artifact
-from lgda_core.console import say, showing_progress
+from lgda_core.console import showing_progress, status, warn
 from lgda_core.pipeline.keys import StageKey
 from lgda_core.pipeline.runner import Draft, Runner, Step
 from lgda_core.progress import Check, Progress
@@ -126,13 +126,8 @@ class StageCache(Runner):
     def _watching(self, stage: str) -> Iterator[Progress]:
         for watcher in self._watchers:
             watcher.began(stage)
-        with showing_progress(stage) as show:
-
-            def progress(done: int, total: int, note: str, check: Check | None = None) -> None:
-                show(done, total, note)
-                for watcher in self._watchers:
-                    watcher.advanced(stage, done, total, note, check)
-
+        listeners = [partial(watcher.advanced, stage) for watcher in self._watchers]
+        with showing_progress(stage, listeners) as progress:
             yield progress
 
     def _explain_miss(self, key: StageKey) -> str:
@@ -153,10 +148,10 @@ class StageCache(Runner):
         line = "cached"
         if outcome.reason:
             line = f"ran in {outcome.seconds:.1f} s: {outcome.reason}{artifact.work_saved()}"
-        say(f"{key.stage:<9} {line}")
+        status(f"{key.stage:<9} {line}")
         logger.info(line)
         # The train stage repeats its members' warnings, also when it is cached.
         if key.stage in STAGES:
             for warning in artifact.report.get("warnings", []):
-                say(f"Warning: {warning}")
+                warn(warning)
                 logger.warning(warning)

@@ -43,16 +43,16 @@ _SETTINGS, _REQUEST, _SUBJECT = "lgda.settings", "lgda.request", "lgda.subject"
 _STARTED_FROM = "lgda.started_from"
 _BY_FOLDS = "cross-validation"
 _NO_RECORD = (
-    "The record of the champion's training rows is gone, perhaps with its run, so no test would "
-    "be fair. Promote by hand."
+    "The record of the champion's training rows is missing, perhaps because its run was deleted. "
+    "Without it, the two cannot be compared fairly. Use `lgda promote` to promote by hand."
 )
 _NO_GROUPS = (
-    "The champion kept the rows of each {!r} in one split, and the data no longer has that "
-    "column, so no test would be fair. Promote by hand."
+    "The champion's rows were split by the column {!r}, and the data no longer has that column. "
+    "Without it, the two cannot be compared fairly."
 )
 _LEFT_OUT = (
-    "{:,} rows were left out: it trained on others of their {!r}, which the champion's grouping "
-    "would have kept from it."
+    "{:,} rows were left out of the comparison, because it trained on other rows with the same "
+    "{!r}, which the champion was not allowed to do."
 )
 
 
@@ -103,7 +103,10 @@ class Challenger:
         new = self._record.count_new_rows(earlier) if earlier else wanted
         if new >= wanted:
             return None
-        reason = f"Waiting for {wanted:,} new rows: there are {new:,} since version {last.version}."
+        reason = (
+            f"Waiting for {wanted:,} new rows. So far there are {new:,} since version "
+            f"{last.version}."
+        )
         return self._outcome(None, Verdict(False, reason, {"new_rows": new}))
 
     def fetch_warm_start(self) -> "WarmStart | None":
@@ -112,7 +115,7 @@ class Challenger:
         from lgda_core.training.warm_start import WarmStart, why_no_warm_start
 
         if self._settings.filter.folds:
-            say("Training from the beginning: cross-validation needs fits that never saw a fold.")
+            say("--warm-start is ignored, because cross-validation must start from scratch.")
             return None
         same = self._latest(_REQUEST)
         which = same.tags.get(_STARTED_FROM) if same else CHAMPION
@@ -122,7 +125,9 @@ class Challenger:
         folder = self._registered.download(version, self._scratch)
         labels = count_labels(self._data.labelling(self._splits.rows("train")))
         if obstacle := why_no_warm_start(folder, self._settings, labels):
-            say(f"Training from the beginning, and not from version {version.version}: {obstacle}.")
+            say(
+                f"Training starts from scratch, and not from version {version.version}: {obstacle}."
+            )
             return None
         self._record = self._record.inheriting(record)
         self._tags[_STARTED_FROM] = str(version.version)
@@ -162,7 +167,7 @@ class Challenger:
         from lgda_core.promotion.verdict import PromotionTest
 
         if not (evaluation := run.find(Evaluation)):
-            return Verdict(False, "It is unmeasured: no row has a label.", {"rows": 0})
+            return Verdict(False, "It is unmeasured, because no row has a label.", {"rows": 0})
         by_folds = evaluation.report["measured_on"] == _BY_FOLDS
         challenger = AlignedModel(Predictor(run.get(TrainedModel).model, device), self._record)
         challenger = challenger.with_answers(evaluation.predictions, out_of_fold=by_folds)

@@ -32,7 +32,7 @@ class Follower:
                     say(f"Now serving version {model.version} of {model.name}.")
             except Exception as error:  # After any failure, the loaded model keeps serving.
                 if not self.served.registry_fault:
-                    say(f"Staying with version {self.served.model.version}. {error}")
+                    say(f"Still serving version {self.served.model.version}. {error}")
                 self.served.registry_fault = repr(error)
             else:
                 self.served.registry_fault = None

@@ -52,7 +52,7 @@ class Inheritance:
             say(note)
         for name, copy in self.champion.copies.items():
             if name in self.inherited and copy != copies[name]:
-                say(f"{given[name]} has changed since the champion, and is read as it is now.")
+                say(f"{given[name]} has changed since the champion. The new file is used.")
         return Reading(given, copies)
 
 
@@ -109,11 +109,11 @@ def _find_files(
             rows = [[key, *([it] if isinstance(it, str) else it)] for key, it in copy.items()]
             schema = dict.fromkeys(_HEADERS[name], pl.String)
             pl.DataFrame(rows, schema, orient="row").write_parquet(path)
-            notes.append(f"{file} is gone, so the champion's copy of it is read.")
+            notes.append(f"{file} is gone, so the copy stored with the champion is used.")
         elif name == "read.corrections" and (copy := copy or _recover(data, settings, record)):
             settings[name] = path = str(scratch / f"champion{STORED_ENDING}")
             Path(path).write_text(copy, encoding="utf-8")
-            notes.append(f"{file} is gone, so the champion's copy of it is read.")
+            notes.append(f"{file} is gone, so the copy stored with the champion is used.")
 
 
 def _recover(data: str, settings: Choices, record: DataRecord) -> str | None:

@@ -60,7 +60,7 @@ class Ledger:
         if self._file.exists():
             about = json.loads(pl.read_parquet_metadata(self._file)["lgda"])
         if about["format"] > LEDGER_FORMAT:
-            raise InputError(f"{self._file} is from a newer lgda. Upgrade this one.")
+            raise InputError(f"{self._file} was written by a newer version of lgda. Upgrade lgda.")
         delivered = []
         for folder, out in about["outputs"].items():
             if (draft := self._drafts / folder / Path(out).name).exists():

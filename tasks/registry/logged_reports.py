@@ -58,8 +58,8 @@ def _difference(
             raise InputError(f"Run {run.info.run_id} had no labelled rows, and so has no scores.")
         if command := run.data.tags.get(COMMAND_TAG):
             raise InputError(
-                f"Run {run.info.run_id} is of `lgda {command}`, and only trainings are compared. "
-                "Name two of those, or use `lgda evaluate --against`."
+                f"Run {run.info.run_id} was made by `lgda {command}`, and only training runs can "
+                "be compared. Name two of those, or use `lgda evaluate --against`."
             )
         folder = scratch / str(number)
         folder.mkdir()
@@ -84,11 +84,11 @@ def _find_run(client: MlflowClient, workspace: Workspace, reference: str) -> Run
         runs = all_pages(client.search_runs, experiment_ids=experiments, filter_string=reported)
         found = [run for run in runs if run.info.run_id.startswith(reference.strip().lower())]
     if len(found) > 1:
-        raise InputError(f"{len(found)} runs' ids start with {reference!r}. Give more of it.")
+        raise InputError(f"{len(found)} runs' ids start with {reference!r}. Give a longer id.")
     if not found:
         which = "" if reference == LATEST else f" {reference!r:.100}"
         raise InputError(
-            f"There is no run{which} with a report. Give the MLflow id that `lgda run` printed, "
+            f"There is no run{which} with a report. Give the run's id in MLflow, the word latest, "
             "or a name such as reviews@champion. A run has a report once it reaches `evaluate`."
         )
     return found[0]

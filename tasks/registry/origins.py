@@ -13,7 +13,7 @@ from lgda.tasks.runtime.mlflow_store import mlflow_client
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.tracking.log_run import MEASURED_TAG
 from lgda_core.artifacts import TrainedModel
-from lgda_core.console import say
+from lgda_core.console import warn
 from lgda_core.errors import RunError
 from lgda_core.serving.model_card import Origin
 
@@ -34,7 +34,7 @@ def find_origin(model: OpenedModel, workspace: str | Path | None) -> Origin:
         with mlflow_client(Workspace(workspace, to_read=True)) as client:
             run = training_run(client, model)
     except RunError as error:
-        say(f"Warning: the model card has no scores. {str(error).partition('. ')[0]}.")
+        warn(f"The model card has no scores. {str(error).partition('. ')[0]}.")
         return origin
     return _with_run(origin, run) if run else origin
 

@@ -58,8 +58,9 @@ class Registered:
     def require(self, which: str | int) -> ModelVersion:
         if version := self.find(which):
             return version
-        count = len(self.versions())
-        hint = f"`lgda versions` lists its {count}." if count else "`lgda retrain` registers one."
+        hint = "`lgda retrain` registers one."
+        if self.versions():
+            hint = "`lgda versions` lists the versions that exist."
         raise InputError(f"There is no registered model {self.name}@{which}. {hint}")
 
     def champion_number(self) -> int | None:
@@ -138,8 +139,8 @@ def open_registered(
     """Open an existing registry. Unlike a run, this creates no workspace or database."""
     if not has_registry(workspace):
         raise InputError(
-            f"There is no registered model {name}: {workspace_path(workspace)} holds no registry. "
-            "Name the workspace with --workspace."
+            f"There is no registered model {name}: nothing is registered in the workspace "
+            f"{workspace_path(workspace)}. If the model is in another one, give --workspace."
         )
     opened = Workspace(workspace, to_read=to_read)
     with mlflow_client(opened) as client:

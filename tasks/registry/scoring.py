@@ -11,7 +11,7 @@ from lgda.tasks.cache.sources import locate_data
 from lgda.tasks.registry.ledger import dated, move_output, taking_new_rows, unused_name
 from lgda.tasks.registry.loading import OpenedModel
 from lgda.tasks.runtime.workspace import Workspace
-from lgda_core.console import say, showing_progress
+from lgda_core.console import showing_progress, warn
 from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.predictions import check_output, write_predictions
 from lgda_core.dataset.source import is_pattern
@@ -40,7 +40,7 @@ class Scoring:
         check_ending(Path(self.out))
         self.routing.check(self.model.classifier.card)
         if warning := self.routing.warning(self.model.classifier.card):
-            say(f"Warning: {warning}")
+            warn(warning)
 
     def score_all_rows(self) -> PredictResult:
         source, out = locate_data(self.data, self.reading.query), dated(self.out)

@@ -96,8 +96,8 @@ def roll_back(name: str, workspace: str | None) -> int:
         earlier = registered.find(champion.tags[_REPLACED]) if _REPLACED in champion.tags else None
         if earlier is None:
             raise InputError(
-                f"Version {champion.version} of {name} replaced no champion that is still "
-                "registered. Name a version with `lgda promote`."
+                f"There is no earlier champion of {name} to go back to from version "
+                f"{champion.version}. Choose a version with `lgda promote`."
             )
         registered.client.set_registered_model_alias(name, CHAMPION, earlier.version)
         registered.tag(champion, _BY_HAND, f"rolled back at {_as_time(time.time())}")
@@ -108,7 +108,7 @@ def list_versions(name: str, workspace: str | None) -> list[Mapping[str, Any]]:
     with open_registered(name, workspace, to_read=True) as registered:
         champion, versions = registered.champion_number(), registered.versions()
     if not versions:
-        raise InputError(f"There is no registered model {name}.")
+        raise InputError(f"There is no registered model {name}. `lgda retrain` registers one.")
     return [
         {
             "version": number_of(version),

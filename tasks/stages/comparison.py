@@ -15,11 +15,12 @@ from lgda.tasks.runtime.child_processes import ChildProcesses
 from lgda.tasks.runtime.workspace import write_atomically
 from lgda.tasks.tracking.parent_run import ParentRun
 from lgda_core.artifacts import Evaluation
-from lgda_core.console import say
+from lgda_core.console import status
 from lgda_core.digests import value_digest
 from lgda_core.evaluation.comparison.jobs import Job
 from lgda_core.evaluation.comparison.rows import Result
 from lgda_core.machine import usable_cores
+from lgda_core.settings.objectives import describe_score
 from lgda_core.settings.schema import Choices
 
 # A job takes about a gigabyte, and more of them at once rarely fit.
@@ -47,7 +48,8 @@ class JobRunner:
         at_once = min(at_once or min(usable_cores(), _MOST_JOBS_BY_DEFAULT), len(jobs))
         waiting, failures = [job for job in jobs if not self._saved(job)], []
         done = len(jobs) - len(waiting)
-        say(f"{len(waiting)} runs, {at_once} at a time" + (f"; {done} are done" if done else ""))
+        earlier = f" {done} are done already." if done else ""
+        status(f"Starting {len(waiting)} runs, {at_once} at a time.{earlier}")
         with ChildProcesses(threads=max(1, usable_cores() // at_once)) as children:
             for job, outcome in self._side_by_side(waiting, at_once, children):
                 done += 1
@@ -55,10 +57,10 @@ class JobRunner:
                     parent.adopt(outcome.run_id, str(job))
                     self._save(outcome)
                     score = outcome.metrics[self._metric]
-                    say(f"{done}/{len(jobs)} {job}: {self._metric} {score:.3f}")
+                    status(f"{done}/{len(jobs)} {job}: {describe_score(self._metric, score)}")
                 else:
                     failures.append((job, outcome))
-                    say(f"{done}/{len(jobs)} {job} failed: {outcome}")
+                    status(f"{done}/{len(jobs)} {job} failed: {outcome}")
         if len(failures) == len(jobs):
             raise failures[0][1]
         results = [result for job in jobs if (result := self._saved(job))]

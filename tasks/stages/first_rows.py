@@ -47,6 +47,6 @@ def _refuse_ids(scan: Scan, usable: UsableRows) -> None:
         assert scan.columns
         raise InputError(
             f"{listing(scan.columns.label)} looks like an id: each of {len(counts):,} rows has a "
-            "label of its own. Choose another column with --label or, if these are the labels, "
-            "name them with --label-list."
+            "different value. Choose another column with --label. If these really are the labels, "
+            "list them with --label-list."
         )

@@ -95,7 +95,7 @@ def check_request(
 
 def _check_time_limit(time_limit: str | float, device: str) -> Deadline:
     if pool_of(device) is not None or "TORCHELASTIC_RESTART_COUNT" in os.environ:
-        raise InputError("--time-limit works on one machine, without a work pool or torchrun.")
+        raise InputError("--time-limit cannot be used with a work pool or with torchrun.")
     return Deadline.after(parse_duration(time_limit))
 
 
@@ -105,5 +105,6 @@ def _require_shared_store(device: str) -> None:
     if not Bucket.of_store():
         raise InputError(
             f"--device {device} needs a store that the workers share. "
-            f"Set {STORE_VARIABLE} to an address such as s3://bucket/store, here and there."
+            f"Set {STORE_VARIABLE} to an address such as s3://bucket/store, both on this "
+            "machine and on the workers."
         )

@@ -31,8 +31,8 @@ class PrefectRunner(StageCache):
                 if model := self.store.pull(TrainedModel, name):
                     return model, reason
             raise RunError(
-                f"The worker left no {name} in the shared store. Give it this machine's "
-                "store, version of lgda, tokenizer and encoder."
+                f"The worker finished, but its model ({name}) is not in the shared store. Check "
+                "that it has this machine's store, version of lgda, tokenizer and encoder."
             )
 
         return self._as_task(step.key, train_on_pool)

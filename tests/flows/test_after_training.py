@@ -63,7 +63,7 @@ def test_the_commands_print_their_results_and_a_result_draws_itself(first_run, w
     printed = command("evaluate", model, data, "--against", model, "--by", "split", "--out", page)
     assert "Neither is clearly better" in printed
     assert "By split" in page.read_text()
-    assert "No alarm." in command("monitor", model, data)
+    assert "No alarm was raised." in command("monitor", model, data)
     assert (
         json.loads(command("suggest", model, data, "--rows", 3, "--out", picks, "--json"))["rows"]
         == 3

@@ -12,6 +12,7 @@ from mlflow import MlflowClient
 import lgda
 from lgda.cli import cli
 from lgda.commands.experiments import summarise_comparison
+from lgda.commands.terminal import render
 from tests.corpus import QUICK_FLAGS, planted_rows, summarise
 from tests.processes import LGDA, is_alive, wait_for
 
@@ -52,7 +53,7 @@ def test_a_killed_comparison_goes_on_and_outlives_a_failure(
     assert parent.info.status == "FINISHED"
     assert {file.path for file in client.list_artifacts(facts["run_id"])} == set(files)
 
-    printed = "\n".join(summarise_comparison(facts))
+    printed = render(summarise_comparison(facts))
     assert "With one seed, p leaves out the luck of training" in printed
 
 

@@ -6,6 +6,7 @@ import pytest
 
 import lgda
 from lgda.commands.summary import summarise_run
+from lgda.commands.terminal import render
 from tests.corpus import planted_rows, write_rows
 from tests.few_labels import LABELS, POOL, TEXTS, TRUTH, without_splits
 
@@ -21,7 +22,7 @@ def test_from_no_labels_to_the_first_few(workspace):
     assert (facts["measured_on"], facts["promoted"], facts["champion"]) == (None, False, None)
     assert "metrics" not in facts
     assert "unmeasured" in facts["reason"]
-    assert "unmeasured" in "\n".join(summarise_run(facts, "texts.csv", None))
+    assert "unmeasured" in render(summarise_run(facts, "texts.csv", None))
     assert "Unmeasured" in Path(facts["report"]).read_text()
     assert "courier" in pl.read_parquet(facts["descriptions"]).filter(label="delivery")["word"]
     assert facts["stages"]["encode"] == "ran"

@@ -102,7 +102,7 @@ def test_a_challenger_does_not_win_by_the_groups_that_the_champion_kept_apart(
     leaky = lgda.retrain(data, inherit=False, settings={"filter.folds": folds}, **options)
     assert (leaky["inherited"], leaky["promoted"]) == ({}, False)
     assert leaky["metrics"]["accuracy"] > 0.9
-    assert "the champion's grouping would have kept from it" in leaky["reason"]
+    assert "rows were left out of the comparison" in leaky["reason"]
 
 
 def test_a_released_champion_passes_its_settings_on_even_without_its_files(released, tmp_path):

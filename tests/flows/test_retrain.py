@@ -98,7 +98,7 @@ def test_a_growing_file_from_its_first_model_to_a_rollback(retrain, command, wor
 
     assert command("promote", "reviews", "3")["champion"] == 3
     assert [command("rollback", "reviews")["champion"] for _ in range(2)] == [2, 1]
-    with pytest.raises(lgda.InputError, match="replaced no champion"):
+    with pytest.raises(lgda.InputError, match="no earlier champion"):
         command("rollback", "reviews")
     with pytest.raises(lgda.InputError, match="no registered model reviews@9"):
         command("promote", "reviews", "9")

@@ -5,41 +5,63 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import polars as pl
-from tabulate import tabulate
 
+from lgda_core.console import printable
 from lgda_core.evaluation.results import Row
-from lgda_core.settings.objectives import RATING_METRICS
+from lgda_core.settings.objectives import METRIC_NAMES, RATING_METRICS
 
 _COSTS = {
     "parameters": "Parameters",
-    "training_seconds": "Training s",
-    "peak_memory_mb": "Peak MB",
-    "texts_per_second": "Texts/s",
+    "training_seconds": "Training (s)",
+    "peak_memory_mb": "Memory (MB)",
+    "texts_per_second": "Texts a second",
 }
 _MARKDOWN_MARKS = re.compile(r"[\\|*`<>\[\]&]")
+_LATEX_ESCAPES = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"${mark}$" for mark in "<>|"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\textasciitilde{}", "±": r"$\pm$"}
+)
 
 
-def render(rows: Sequence[Row], metric: str, style: str) -> str:
-    """Lay out the table in one of tabulate's styles, with scores in % ± their deviation."""
+def score_cells(rows: Sequence[Row], metric: str) -> list[list[str]]:
+    """Give the headings, and then each row's scores in % ± their deviation."""
     others = [name for name in rows[0]["metrics"] if name not in (metric, *RATING_METRICS)]
-    lines = []
+    lines = [["Model", "Seeds", METRIC_NAMES[metric], "p", *(METRIC_NAMES[it] for it in others)]]
     for row in rows:
-        variant = "".join(each if each.isprintable() else " " for each in row["variant"])
-        if style == "pipe":
-            variant = _MARKDOWN_MARKS.sub(r"\\\g<0>", variant)
         p_value = "" if row["p_value"] is None else f"{row['p_value']:.3f}"
         scores = [_score(row, metric), "best" if row is rows[0] else p_value]
         scores += [_score(row, name) for name in others]
-        lines.append([variant, row["seeds"], *scores, *(f"{row['cost'][n]:,.0f}" for n in _COSTS)])
-    header = ["Model", "Seeds", metric, "p", *others, *_COSTS.values()]
-    alignment = ["left"] + ["right"] * (len(header) - 1)
-    return tabulate(lines, header, style, disable_numparse=True, colalign=alignment)
+        lines.append([printable(row["variant"]), str(row["seeds"]), *scores])
+    return lines
+
+
+def cost_cells(rows: Sequence[Row]) -> list[list[str]]:
+    costs = ([row["variant"], *(f"{row['cost'][name]:,.0f}" for name in _COSTS)] for row in rows)
+    return [["Model", *_COSTS.values()], *costs]
+
+
+def as_markdown(rows: Sequence[Row], metric: str) -> str:
+    header, *body = _cells(rows, metric)
+    lines = [header, [":--", *["--:"] * (len(header) - 1)]]
+    lines += [[_MARKDOWN_MARKS.sub(r"\\\g<0>", cell) for cell in line] for line in body]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+def as_latex(rows: Sequence[Row], metric: str) -> str:
+    """The table needs the package booktabs."""
+    cells = _cells(rows, metric)
+    header, *body = (
+        " & ".join(cell.translate(_LATEX_ESCAPES) for cell in line) + r" \\" for line in cells
+    )
+    start = rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}"
+    lines = [start, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    return "\n".join(lines) + "\n"
 
 
 def write_tables(rows: Sequence[Row], metric: str, out: Path) -> None:
-    (out / "table.md").write_text(render(rows, metric, "pipe") + "\n", encoding="utf-8")
-    latex = render(rows, metric, "latex_booktabs").replace("±", r"$\pm$")
-    (out / "table.tex").write_text(latex + "\n", encoding="utf-8")
+    (out / "table.md").write_text(as_markdown(rows, metric), encoding="utf-8")
+    (out / "table.tex").write_text(as_latex(rows, metric), encoding="utf-8")
     # Each text cell starts with a model's name, so a spreadsheet takes none for a formula.
     records = [
         {
@@ -51,6 +73,11 @@ def write_tables(rows: Sequence[Row], metric: str, out: Path) -> None:
         for row in rows
     ]
     pl.DataFrame(records, infer_schema_length=None).write_csv(out / "table.csv")
+
+
+def _cells(rows: Sequence[Row], metric: str) -> list[list[str]]:
+    both = zip(score_cells(rows, metric), cost_cells(rows), strict=True)
+    return [scores + costs[1:] for scores, costs in both]
 
 
 def _score(row: Row, name: str) -> str:

@@ -11,13 +11,14 @@ import polars as pl
 from lgda_core.artifacts import Descriptions, Evaluation
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.descriptions.table import read_description_words
-from lgda_core.evaluation.reports.page import METRIC_NAMES, render
+from lgda_core.evaluation.reports.page import render
 from lgda_core.evaluation.reports.run_report import read_answers
 from lgda_core.evaluation.rival import SIGNIFICANCE, paired_test
 from lgda_core.evaluation.scoring import outcomes_of
 from lgda_core.label_matrix import LabelMatrix
 from lgda_core.label_scheme import LabelScheme
 from lgda_core.labels import sort_labels
+from lgda_core.settings.objectives import METRIC_NAMES
 
 # The files logged with a run that this page reads.
 DATA, LABEL_SCORES = "data.json", "label_scores.json"

@@ -13,20 +13,8 @@ from markupsafe import Markup, escape
 from lgda_core.errors import InputError
 from lgda_core.label_scheme import LabelScheme, shorten
 from lgda_core.prediction.explaining.shading import Word, as_html, excerpt
-from lgda_core.settings.objectives import metric_style
+from lgda_core.settings.objectives import METRIC_NAMES, metric_style
 
-METRIC_NAMES = {
-    "macro_f1": "Macro-F1",
-    "micro_f1": "Micro-F1",
-    "balanced_accuracy": "Balanced accuracy",
-    "accuracy": "Accuracy",
-    "mean_absolute_error": "Mean error in the rating",
-    "quadratic_kappa": "Quadratic kappa",
-    "hierarchical_f1": "Hierarchical F1",
-    "psp_at_5": "Precision at 5, weighted for rare tags",
-    **{f"p_at_{k}": f"Precision at {k}" for k in (1, 3, 5)},
-    **{f"ndcg_at_{k}": f"nDCG at {k}" for k in (3, 5)},
-}
 _MOST_TAGS, _LONGEST_LABEL = 8, 100
 
 

@@ -99,7 +99,7 @@ def _choose_method(scored: ScoredText, method: str) -> str:
         return "integrated" if has_gradients and not is_short else "occlusion"
     if method in ("integrated", "gradient") and not has_gradients:
         name = scored.model.card.model.name
-        raise InputError(f"No gradient can explain {name}. Use the method occlusion.")
+        raise InputError(f"The model {name} has no gradients. Use the method occlusion.")
     return method
 
 

@@ -118,7 +118,7 @@ class Trainer:
                     in_time = state.steps * (1 + seconds / state.seconds_in_steps)
                     end_step = min(expected, epochs * len(batches), in_time)
                     total = max(state.steps + 1, round(end_step))
-                    progress(state.steps, total, self._note(epoch), latest)
+                    progress(state.steps, total, f"epoch {epoch + 1}", latest)
 
     def validation_logits(self) -> np.ndarray:
         """Give the best network's. A resumed run may not have scored it yet."""
@@ -215,8 +215,3 @@ class Trainer:
                 f"(it is {self._settings.learning_rate:g}), or set train.precision=float32."
             )
         self.state.diverged = True
-
-    def _note(self, epoch: int) -> str:
-        if not self.state.checks:
-            return f"epoch {epoch + 1}"
-        return f"epoch {epoch + 1}, best score {abs(self.state.best()['score']):.3f}"

@@ -29,20 +29,21 @@ def test_people_are_shown_what_is_wrong_and_where(tmp_path):
     path.write_text("body,tags,split\nHelp,a|b,train\n,a,train\nHelp,a,test\nThanks,,test\nHm,b,\n")
     result = run(path)
     assert result.stdout.splitlines() == [
-        "Text        'body'",
-        "Label       'tags'",
-        "Task        any number of tags a text, of 2",
-        "Rows        4 usable, 1 skipped",
-        "Skipped     1 with no text: line 3",
-        "Split       1 train, 2 test",
-        "Length      2 to 6 characters, median 4",
-        "Duplicates  1 row with the text of an earlier one: line 2 and line 4",
-        "Conflicts   1 text under different labels: line 2 and line 4",
-        "Too rare    'a', 'b' (under 5 rows)",
-        "Untagged    1 row",
+        "Text column   'body'",
+        "Label column  'tags'",
+        "Task          any number of tags for each text, out of 2",
+        "Rows          4 usable, 1 skipped",
+        "Skipped       1 with no text: line 3",
+        "Split         1 train, 2 test",
+        "Length        2 to 6 characters, median 4",
+        "Duplicates    1 row with the same text as an earlier row: line 2 and line 4",
+        "Conflicts     1 text with conflicting labels: line 2 and line 4",
+        "Too rare      'a', 'b' (fewer than 5 rows)",
+        "Untagged      1 row",
         "",
-        "         2   50.0%  a",
-        "         2   50.0%  b",
+        "Label  Rows  Share",
+        "a         2  50.0%",
+        "b         2  50.0%",
     ]
     assert "Warning: Skipped 1 row with no text: line 3." in result.stderr
 

@@ -5,6 +5,8 @@ import signal
 import socket
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import httpx
 import polars as pl
@@ -18,6 +20,7 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 import lgda
 from lgda.cli import cli
 from lgda.commands.summary import summarise_run
+from lgda.commands.terminal import render
 from tests.corpus import QUICK, QUICK_FLAGS, planted_rows, write_rows
 from tests.processes import LGDA, is_alive, own_prefect_server, wait_for
 
@@ -32,6 +35,12 @@ def test_help_imports_nothing_slow():
     imported = imported_by("--help")
     assert "click" in imported
     assert not imported & {"torch", "numpy", "pyarrow", "polars", "prefect", "mlflow", "pydantic"}
+
+
+def test_the_version_is_the_changelogs_latest():
+    root = Path(__file__).parents[3]
+    version = tomllib.loads((root / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search("(?m)^## (.*)", (root / "CHANGELOG.md").read_text())[1] == version
 
 
 def test_help_gives_every_command_an_example_that_parses():
@@ -56,9 +65,9 @@ def test_the_shell_completes_models_recipes_and_settings(flag, typed, completed)
 
 def test_a_runs_summary_is_short_and_latest_is_its_model(first_run, tmp_path):
     folder, facts = first_run
-    short, long = ("\n".join(summarise_run(facts, "a.csv", None, verbose=v)) for v in (False, True))
+    short, long = (render(summarise_run(facts, "a.csv", None, verbose=v)) for v in (False, True))
     assert len(short.splitlines()) <= 25
-    assert ("log loss" in short, "log loss" in long) == (False, True)
+    assert ("Log loss" in short, "Log loss" in long) == (False, True)
     latest = lgda.load("latest", workspace=folder / "workspace")
     assert latest.card == lgda.load(facts["model"]).card
     with pytest.raises(lgda.InputError, match="has no latest model"):
@@ -119,9 +128,11 @@ def test_explain_names_the_page_that_it_wrote_and_keeps_its_json_clean(first_run
 
 def test_explain_shades_a_terminal_and_lets_no_text_steer_it(first_run, monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLORTERM", "truecolor")
     arguments = ["explain", first_run[1]["model"], "- superb\x1b]0;title\x07"]
     shown = CliRunner().invoke(cli, arguments, color=True).stdout
-    assert "\x1b[48;2;33;130;230msuperb" in shown
+    assert "48;2;33;130;230msuperb" in shown
     assert "\x1b]" not in shown
     facts = json.loads(CliRunner().invoke(cli, [*arguments, "--json"]).stdout)
     assert (facts["prediction"], facts["words"][1]["start"]) == ("5", 2)
@@ -130,15 +141,15 @@ def test_explain_shades_a_terminal_and_lets_no_text_steer_it(first_run, monkeypa
 def test_flags_overrule_set_and_set_overrules_the_file(command, first_run, workspace, tmp_path):
     (tmp_path / "settings.toml").write_text("[describe]\nk = 9\n[train]\nseed = 7\nclip = 3.0\n")
     choices = ["--config", tmp_path / "settings.toml", "--set", "describe.k=2"]
-    choices += ["--set", "train.seed=8", "--seed", "9", *QUICK_FLAGS]
+    choices += ["--encoding", "utf-8", "--set", "train.seed=8", "--seed", "9", *QUICK_FLAGS]
     done = command("run", first_run[0] / "reviews.csv", "--workspace", workspace, *choices)
     assert "describe.k 50 -> 2" in done.stderr
     assert "train.seed 0 -> 9, train.clip 2.0 -> 3.0" in done.stderr
     # The summary: scores beside guessing, each label's first words, and what to type next.
-    (balanced_accuracy,) = [line for line in done.stdout.splitlines() if "balanced" in line]
+    (balanced_accuracy,) = [line for line in done.stdout.splitlines() if "Balanced" in line]
     assert balanced_accuracy.endswith("33.3%")
-    assert any(word in done.stdout for word in ("5  superb", "5  lovely", "5  perfect"))
-    assert "lgda predict " in done.stdout
+    assert re.search(r"(?m)^5 +(superb|lovely|perfect)", done.stdout)
+    assert re.search("lgda predict latest .* --encoding utf-8 --workspace ", done.stdout)
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_a_warm_start_has_seen_what_its_ancestor_saw(tmp_path, monkeypatch):
     assert seen.to_list() == [row["split"] != "test" for row in ROWS]
     assert len(heir.labelled) == len(MORE)
     monkeypatch.setattr(record, "RECORD_FORMAT", 0)
-    with pytest.raises(InputError, match="newer lgda"):
+    with pytest.raises(InputError, match="newer version of lgda"):
         DataRecord.load(tmp_path / "record")
 
 

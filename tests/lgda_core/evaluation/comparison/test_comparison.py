@@ -6,7 +6,7 @@ from lgda_core.errors import InputError
 from lgda_core.evaluation.comparison.jobs import Job, check_comparison, parse_sweeps, plan_jobs
 from lgda_core.evaluation.comparison.plots import draw_plots, score_against_cost
 from lgda_core.evaluation.comparison.rows import Result, paired_p, summarise
-from lgda_core.evaluation.comparison.tables import render
+from lgda_core.evaluation.comparison.tables import as_latex, as_markdown
 
 COST = {"parameters": 1234, "training_seconds": 2, "peak_memory_mb": 3, "texts_per_second": 4}
 
@@ -59,13 +59,13 @@ def test_rows_have_the_mean_and_deviation_and_no_test_across_different_rows():
     best, ours, apart = summarise([*results, result("max", 0, 0.1, "others")], "macro_f1")
     assert (best["model"], best["p_value"], apart["p_value"]) == ("linear", None, None)
     assert (ours["metrics"], ours["p_value"]) == ({"macro_f1": 0.5}, 0.2)
-    assert "50.0 ± 14.1" in render([best, ours], "macro_f1", "simple")
+    assert "50.0 ± 14.1" in as_markdown([best, ours], "macro_f1")
 
 
 def test_a_swept_value_stays_text_in_each_table_and_plot(tmp_path):
     rows = summarise([result("lgda-tfidf", 0, 0.5, file="a|<b>_$\\x$")], "macro_f1")
-    assert r"file=a\|\<b\>_$\\x$" in render(rows, "macro_f1", "pipe")
-    assert r"\_\$\textbackslash{}x\$" in render(rows, "macro_f1", "latex_booktabs")
+    assert r"file=a\|\<b\>_$\\x$" in as_markdown(rows, "macro_f1")
+    assert r"\_\$\textbackslash{}x\$" in as_latex(rows, "macro_f1")
     draw_plots(rows, "macro_f1", tmp_path)
     assert {path.stem for path in tmp_path.iterdir()} == {"cost", "sweep-file", "ablations"}
 
