@@ -103,14 +103,14 @@ def test_an_equal_model_does_not(judge):
     ("rows", "cause"),
     [
         (at_random(ROWS + MORE), "scrambled"),
-        (relabelled(ROWS + MORE, {"1": "5", "3": "3", "5": "1"}.get), "sides with the old ones"),
-        (at_random(MORE), "the same answers shuffled"),
+        (relabelled(ROWS + MORE, {"1": "5", "3": "3", "5": "1"}.get), "with the old labels"),
+        (at_random(MORE), "no better than chance"),
         (MORE[:300], "truncated"),
         (
             [row for row in ROWS + MORE if row["label"] != "3"],
-            "vanished from the data, or nearly: '3'",
+            "lost nearly all their rows: '3'",
         ),
-        (tagged_rows(420), "the other many"),
+        (tagged_rows(420), "only one of them predicts tags"),
     ],
     ids=["scrambled", "swapped", "new and scrambled", "truncated", "vanished", "tags"],
 )
