@@ -55,8 +55,8 @@ class Dates:
             return np.asarray(self._readings[self._order])
         if self._ambiguous and len(self._unambiguous) != 1:
             raise InputError(
-                f"The dates do not tell whether {self._ambiguous!r} starts with the day or the "
-                "month. Set read.date_order to day-first or month-first."
+                f"It is unclear whether the date {self._ambiguous!r} starts with the day or the "
+                "month. Give --set read.date_order=day-first, or month-first."
             )
         return np.asarray(self._readings[next(iter(self._unambiguous), "day-first")])
 
@@ -70,7 +70,7 @@ def _seconds(typed: str, *, day_first: bool) -> float:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, OverflowError, OSError):
         raise InputError(
-            f"has the date {listing([typed])}. Write it as in 2026-12-31, or leave it empty."
+            f"has the unreadable date {listing([typed])}. Write it as in 2026-12-31."
         ) from None
 
 

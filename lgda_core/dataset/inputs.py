@@ -96,7 +96,7 @@ class Inputs:
         warnings = first_warnings(warnings)
         if blank:
             warnings.append(
-                f"The text is blank in {blank:,} of {count:,} rows. Their predictions mean nothing."
+                f"The text is blank in {blank:,} of {count:,} rows. Ignore their predictions."
             )
         schema = pa.schema((name, _common_type(types[name])) for name in types if name in kept)
         return Profile(schema, count, warnings)

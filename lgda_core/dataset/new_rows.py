@@ -36,8 +36,9 @@ _SECONDS_UNTIL_COMPLETE = 600
 class NewRows(Inputs):
     """Each pass gives the same rows, though their files may grow meanwhile."""
 
-    chosen: Mapping[SourceFile, pl.DataFrame] = field(default_factory=dict)  # Position and digest.
-    done_after: pl.DataFrame = field(default_factory=ROW_KEYS.to_frame)  # With the chosen ones.
+    # Each new row's position and digest, and the keys of all the rows done once these are.
+    chosen: Mapping[SourceFile, pl.DataFrame] = field(default_factory=dict)
+    done_after: pl.DataFrame = field(default_factory=ROW_KEYS.to_frame)
     warnings: list[str] = field(default_factory=list)
 
     def tables(self) -> Iterator[tuple[SourceFile, Table]]:
@@ -63,12 +64,14 @@ def find_new_rows(inputs: Inputs, done: pl.DataFrame, *, may_be_growing: bool) -
             rows = found[0]
             faults.append(error)
         if may_be_growing and _is_being_written(file.path, size):
-            warnings.append(f"{file.path} may still be being written, so its last line waits.")
+            warnings.append(f"{file.path} may be incomplete, so its last line is left for later.")
             rows = rows.head(-1)
         found.append(rows)
     if len(faults) == len(files) and not warnings:
         raise faults[0]
-    warnings += [f"A file is left for a later run. {fault}" for fault in faults]
+    warnings += [
+        f"A file could not be read, and is left for a later run. {fault}" for fault in faults
+    ]
 
     rows = pl.concat(found).unique(ROW_KEYS.names(), keep="first", maintain_order=True)
     done = _follow_renames(done, rows, [file.name for file in files])
@@ -148,5 +151,7 @@ def _select(
     for position, digest in wanted.iter_rows():
         row = next((row for at, row in numbered if at == position), None)
         if row is None or _digest(row[1], id_column) != digest:
-            raise TransientError(f"{name} changed while it was read. Run again once it is written.")
+            raise TransientError(
+                f"{name} changed while it was read. Run again once it is complete."
+            )
         yield row

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import pyarrow as pa
@@ -12,7 +13,7 @@ from lgda_core.errors import InputError
 from lgda_core.formats.files import ending
 from lgda_core.formats.rows import new_names
 from lgda_core.formats.workbooks.writing import check_sheet_row
-from lgda_core.formats.writing import check_ending, open_output
+from lgda_core.formats.writing import check_ending, write_batches
 from lgda_core.progress import Progress, no_progress
 
 logger = logging.getLogger(__name__)
@@ -40,7 +41,7 @@ def write_predictions(
                 table = table.append_column(name, pa.repeat(value, len(texts)))
         return table
 
-    def batches(schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+    def batches() -> Iterator[pa.RecordBatch]:
         done = 0
         progress(done, profile.rows, "")
         for batch in inputs.batches(profile.schema):
@@ -48,9 +49,11 @@ def write_predictions(
             yield from pa.table(columns, schema=schema).to_batches()
             done += len(batch.texts)
             progress(done, profile.rows, "")
+        watching.close()  # If the input has changed, this raises before `out` is replaced.
 
     check_output(inputs.source, out)
-    with open_output(out) as write, inputs.unchanged():
+    with ExitStack() as watching:
+        watching.enter_context(inputs.unchanged())
         # A first pass finds the columns, and any fault in the input, before the slow part.
         profile = inputs.profile()
         check_fit(inputs, out)
@@ -60,7 +63,7 @@ def write_predictions(
         renamed = new_names(profile.schema.names, added.names)
         own = [field.with_name(renamed.get(field.name, field.name)) for field in profile.schema]
         schema = pa.schema([*own, *added])
-        write(schema, batches(schema))
+        write_batches(out, schema, batches())
     return profile.rows
 
 

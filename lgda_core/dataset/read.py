@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from lgda_core.dataset.report import build_report, select_usable_rows
 from lgda_core.dataset.scan import SPLIT_NAMES, Scan
 from lgda_core.dataset.unlabelled import gather_unlabelled
 from lgda_core.formats.rows import batched
+from lgda_core.parquet import selected_batches
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.stage_reports import ReadReport
 
@@ -49,7 +50,8 @@ def read_dataset(
     report_personal_data(report, scan.personal_data, scan.redacted_kinds)
     if not keep.all():
         every_text = out.texts.rename(out.texts.with_suffix(".all"))
-        write_column(out.texts, TEXT, compress(_stored_texts(every_text), keep))
+        kept = selected_batches(every_text, "text", usable.rows)
+        write_column(out.texts, TEXT, (text for batch in kept for text in batch.to_pylist()))
         every_text.unlink()
     labels = (usable.label_sets[index] for index in usable.set_indexes.tolist())
     splits = (SPLIT_NAMES[scan.splits[row]] for row in usable.rows.tolist())
@@ -77,16 +79,9 @@ def preview_dataset(source: Path, settings: ReadSettings) -> Columns:
     """Choose the columns, and raise the errors that the first rows reveal."""
     scan = Scan(source, settings)
     if next(scan.read_texts(), None) is None:
-        select_usable_rows(scan)  # Says why there is none.
+        select_usable_rows(scan)  # It raises an error that says why there is no text.
     assert scan.columns
     return scan.columns
-
-
-def _stored_texts(path: Path) -> Iterator[str]:
-    """Stream texts by row group, since `write_column` bounds the size of each."""
-    with pq.ParquetFile(path, pre_buffer=False) as stored:
-        for index in range(stored.num_row_groups):
-            yield from stored.read_row_group(index).column(0).to_pylist()
 
 
 def write_column(path: Path, field: pa.Field, values: Iterable[Any]) -> None:

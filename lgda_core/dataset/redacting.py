@@ -21,7 +21,7 @@ def redacted_kinds(chosen: str | Sequence[str]) -> list[str]:
         if name not in _CHOICES:
             raise InputError(f"--redact cannot be {name!r:.40}. {suggestion(name, _CHOICES)}")
     if "none" in names and set(names) != {"none"}:
-        raise InputError("--redact cannot join none with another choice. Give one or the other.")
+        raise InputError("--redact cannot combine 'none' with another choice. Give only one.")
     return [kind for kind in KINDS if kind in names or "all" in names]
 
 
@@ -57,7 +57,7 @@ def report_personal_data(report: Any, found: Counter[str], kinds: Collection[str
         report["personal_data"] = kept
         report["warnings"].append(
             f"The texts hold personal data: {_name_counts(kept)}. These values were not replaced, "
-            "as --redact did not cover them, so models and files can hold them."
+            "so they can end up in models and files. To replace them, train with --redact all."
         )
 
 

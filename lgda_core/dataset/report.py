@@ -74,27 +74,27 @@ def select_usable_rows(scan: Scan) -> UsableRows:
     index_of = {labels: index for index, labels in enumerate(label_sets)}
     set_of_cell = np.array([index_of[by_cell[cell]] for cell in scan.label_cells])
     set_indexes = set_of_cell[cell_indexes]
-    rows = np.arange(len(set_indexes))
+    lacks_label = np.zeros(len(cell_indexes), dtype=bool)
     if parsed.task == "single" and (found or not listed):
         sizes = np.array([len(labels) for labels in label_sets])[set_indexes]
         if sizes.max() > 1:
             row = int(np.argmax(sizes > 1))
             raise InputError(
                 f"{scan.source}, {scan.place(row)} has several labels: "
-                f"{listing(label_sets[set_indexes[row]])}. The task is one label a text, so keep "
-                "one, or train with --task multi."
+                f"{listing(label_sets[set_indexes[row]])}. In a single-label task each text has "
+                "one label, so keep one, or train with --task multi."
             )
-        for row in rows[sizes == 0].tolist():
-            scan.skip(NO_LABEL, scan.place(row))
-        rows = rows[sizes == 1]
+        lacks_label = sizes == 0
     elif found and NOT_ANNOTATED in scan.label_cells:
-        is_open = cell_indexes == scan.label_cells[NOT_ANNOTATED]
-        for row in rows[is_open].tolist():
-            scan.skip(NO_LABEL, scan.place(row))
-        rows = rows[~is_open]
+        lacks_label = cell_indexes == scan.label_cells[NOT_ANNOTATED]
+    for row in np.flatnonzero(lacks_label).tolist():
+        scan.skip(NO_LABEL, scan.place(row))
+    rows = np.flatnonzero(~lacks_label)
     renamed = {old: names[old] for old in sorted(names) if names[old] != old}
     if scan.settings.label_map and not renamed:
-        scan.warnings.append("The label map changes no label of this data.")
+        scan.warnings.append(
+            "The label map changes no label in this data. Check its `from` column."
+        )
     dates = _dates_of(scan, rows) if scan.settings.date else None
     return UsableRows(parsed.task, label_sets, set_indexes[rows], rows, dates, renamed, listed)
 
@@ -103,11 +103,13 @@ def _dates_of(scan: Scan, rows: np.ndarray) -> np.ndarray:
     dates = scan.dates.seconds()[rows]
     undated = rows[np.isnan(dates)]
     if len(undated) == len(rows):
-        raise InputError(f"No usable row of {scan.source} has a date in {scan.settings.date!r}.")
+        raise InputError(
+            f"No usable row of {scan.source} has a date in {scan.settings.date!r}. Check --date."
+        )
     if len(undated):
         scan.warnings.append(
-            f"{counted(len(undated), 'row')} with no date, the first at "
-            f"{scan.place(undated[0])}, will count as the oldest."
+            f"The date is missing in {counted(len(undated), 'row')}, first at "
+            f"{scan.place(undated[0])}. Such rows count as the oldest."
         )
     return dates
 
@@ -203,7 +205,7 @@ def _repeats(scan: Scan, usable: UsableRows, digests: np.ndarray) -> tuple[Findi
 def _warnings(report: ReadReport) -> list[str]:
     warnings = [
         skip_warning(reason, skipped)
-        + (" Their texts count as unlabelled ones." if reason == NO_LABEL else "")
+        + (" They are used as unlabelled texts." if reason == NO_LABEL else "")
         for reason, skipped in report["skipped"].items()
     ]
     labels, rare = report["labels"], report["rare_labels"]
@@ -217,7 +219,10 @@ def _warnings(report: ReadReport) -> list[str]:
             "is not the label, give --label; if it holds tags, give --label-separator."
         )
     elif rare and len(rare) < len(labels):
-        warnings.append(f"Too rare to learn, with under {RARE_BELOW} rows: {listing(rare)}.")
+        warnings.append(
+            f"These labels have under {RARE_BELOW} rows, which is too few to learn from: "
+            f"{listing(rare)}. Add rows, or merge them with --label-map."
+        )
     return warnings
 
 

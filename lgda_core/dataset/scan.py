@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Self
 
 from lgda_core.dataset.columns.choice import PICKED, TARGETED, Columns, choose_columns
-from lgda_core.dataset.columns.names import SPLIT_WORDS, normalize_name
 from lgda_core.dataset.dates import Dates
 from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.labels.cells import (
@@ -35,6 +34,7 @@ from lgda_core.dataset.splits import NO_GROUP, text_digest
 from lgda_core.dataset.tables import are_named_for_labels
 from lgda_core.errors import InputError
 from lgda_core.formats import limits
+from lgda_core.formats.names import SPLIT_WORDS, normalize_name
 from lgda_core.formats.nested import field_of
 from lgda_core.formats.rows import Cells, Table, clean_text, first_warnings, is_blank, listing
 from lgda_core.labels import canonical_label
@@ -93,10 +93,12 @@ class Scan:
         """Yield every text. The scan is complete once this is exhausted."""
         with unchanged(self.source):
             if ignored := ignored_names(self.source):
-                self.warnings.append(f"These were not read: {listing(ignored)}.")
+                self.warnings.append(f"These files or folders were not read: {listing(ignored)}.")
             if _names_give_labels(list_source(self.source), self.settings):
                 self.inputs = replace(self.inputs, labelled=True)
-                self.warnings.append("Each file's name was taken for the label of its lines.")
+                self.warnings.append(
+                    "Each line was read as a text, with its file's name as the label."
+                )
             for file, table in self.inputs.tables():
                 if table.head:
                     yield from self._read_file(file, table)
@@ -136,7 +138,7 @@ class Scan:
 
     def _read_file(self, file: SourceFile, table: Table) -> Iterator[str]:
         if file.is_unlabelled:
-            self.warnings.append(f"The folder {file.name!r} is no label: its texts have none.")
+            self.warnings.append(f"The texts in the folder {file.name!r} were read as unlabelled.")
         columns = choose_columns(table, self.settings, self.inputs.trained_on)
         self._compare_with_first(columns, table)
         self._first_rows.append(len(self.numbers))
@@ -175,11 +177,11 @@ class Scan:
         index = self.label_cells.setdefault(cell, len(self.label_cells))
         if index >= limits.MAX_LABEL_CELLS:
             raise InputError(
-                f"passes the limit of {limits.MAX_LABEL_CELLS:,} different label cells. "
+                f"passes the limit of {limits.MAX_LABEL_CELLS:,} distinct label values. "
                 f"If {listing(columns.label)} is not the label, choose it with --label."
             )
         if len(self.numbers) >= limits.MAX_ROWS:
-            raise InputError(f"passes the limit of {limits.MAX_ROWS:,} rows. Use a part.")
+            raise InputError(f"passes the limit of {limits.MAX_ROWS:,} rows. {limits.USE_A_PART}")
         split = _split_of(cells[columns.split]) if columns.split in cells else None
         if columns.from_page and cells.get(PICKED) in TARGETED:
             self.targeted.append(len(self.numbers))

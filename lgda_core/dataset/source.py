@@ -11,9 +11,9 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from pathlib import Path
 
-from lgda_core.dataset.columns.names import SPLIT_WORDS
 from lgda_core.errors import InputError, TransientError
 from lgda_core.formats.files import IGNORED_NAMES, ending, open_input
+from lgda_core.formats.names import SPLIT_WORDS
 from lgda_core.formats.reading import DATA_ENDINGS, named_format
 from lgda_core.formats.rows import clean_text, listing
 
@@ -118,7 +118,9 @@ def _matching_files(pattern: Path) -> list[SourceFile]:
     try:
         paths = sorted(filter(Path.is_file, folder.glob(str(pattern.relative_to(folder)))))
     except ValueError:
-        raise InputError(f"{pattern} is no pattern. Write ** alone, as in days/**/*.csv.") from None
+        raise InputError(
+            f"{pattern} is not a valid pattern. Write ** alone, as in days/**/*.csv."
+        ) from None
     files = [SourceFile(path, _name_in(folder, path)) for path in paths]
     files = [file for file in files if not any(map(IGNORED_NAMES.fullmatch, file.name.split("/")))]
     if not files:
@@ -134,7 +136,7 @@ def _entries(folder: Path) -> list[Path]:
     try:
         return sorted(each for each in folder.iterdir() if not IGNORED_NAMES.fullmatch(each.name))
     except PermissionError as error:
-        raise InputError(f"{folder} may not be read. Check its permissions.") from error
+        raise InputError(f"You do not have permission to read {folder}.") from error
 
 
 def _files_in(source: Path, folder: Path) -> list[SourceFile]:
@@ -163,7 +165,7 @@ def _paired_lines(source: Path, entries: list[Path]) -> list[SourceFile]:
         if split != texts.name and split in SPLIT_WORDS and texts.is_file():
             tags = texts.with_name(f"label_{split}")
             if not tags.is_file():
-                raise InputError(f"{texts} needs its tags beside it, in {tags.name}.")
+                raise InputError(f"{texts} needs a file of tags beside it, named {tags.name}.")
             files.append(SourceFile(texts, _name_in(source, texts), tags=tags))
     return files
 
@@ -183,7 +185,7 @@ def _with_named_splits(files: list[SourceFile]) -> list[SourceFile]:
         others = listing(file.name for file, split in zip(files, splits, strict=True) if not split)
         raise InputError(
             f"{files[0].path.parent} has files named for their split, and also {others}. "
-            "Move those away, or put train, dev or test in their names."
+            "Move those elsewhere, or put train, dev or test in their names."
         )
     return [replace(file, split=split) for file, split in zip(files, splits, strict=True)]
 
@@ -230,7 +232,7 @@ def locate(data: str | Path, named: Mapping[str, Callable[[], Path]]) -> Path:
 def require_file(name: str | Path, role: str) -> Path:
     path = Path(name).expanduser()
     if not path.is_file():
-        raise InputError(f"The {role} {path} does not exist.")
+        raise InputError(f"The {role} {path} does not exist. Check the path.")
     return path
 
 
@@ -251,23 +253,21 @@ def source_digest(source: Path) -> str:
 @contextmanager
 def unchanged(source: Path) -> Iterator[None]:
     """Raise TransientError if the source is written to, replaced or removed during the block."""
-    before = _file_states(source)
+
+    def states() -> list[tuple[Path, int, int, int]]:
+        stats = ((path, path.stat()) for path in source_paths(source))
+        return [(path, stat.st_size, stat.st_mtime_ns, stat.st_ino) for path, stat in stats]
+
+    def check() -> None:
+        with suppress(InputError, FileNotFoundError):
+            if states() == before:
+                return
+        raise TransientError(f"{source} changed while it was read. Run again once it is complete.")
+
+    before = states()
     try:
         yield
     except (InputError, FileNotFoundError):
-        # A half-written file looks broken, but a retry may succeed.
-        _require_unchanged(source, before)
+        check()  # A half-written file looks broken, but a retry may succeed.
         raise
-    _require_unchanged(source, before)
-
-
-def _file_states(source: Path) -> list[tuple[Path, int, int, int]]:
-    stats = ((path, path.stat()) for path in source_paths(source))
-    return [(path, stat.st_size, stat.st_mtime_ns, stat.st_ino) for path, stat in stats]
-
-
-def _require_unchanged(source: Path, expected: list[tuple[Path, int, int, int]]) -> None:
-    with suppress(InputError, FileNotFoundError):
-        if _file_states(source) == expected:
-            return
-    raise TransientError(f"{source} changed while it was read. Run again once it is fully written.")
+    check()

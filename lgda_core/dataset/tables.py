@@ -5,12 +5,12 @@ from contextlib import AbstractContextManager, contextmanager
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from lgda_core.dataset.columns.names import SPLIT_WORDS, header_hints
 from lgda_core.dataset.source import SourceFile, printable
 from lgda_core.errors import InputError
 from lgda_core.formats.files import ending, open_input
 from lgda_core.formats.headers import count_describing_rows
 from lgda_core.formats.limits import MAX_TEXT_CHARACTERS
+from lgda_core.formats.names import SPLIT_WORDS
 from lgda_core.formats.reading import read_table
 from lgda_core.formats.rows import Row, Table, is_blank, text_too_long
 from lgda_core.settings.schema import ReadSettings
@@ -45,8 +45,7 @@ def are_named_for_labels(files: Sequence[SourceFile], settings: ReadSettings) ->
 
 
 def _open(path: Path, asked: ReadSettings, known: Sequence[str]) -> AbstractContextManager[Table]:
-    hints = header_hints([*asked.text, *asked.label, *known])
-    return read_table(path, asked.encoding, asked.sheet, hints)
+    return read_table(path, asked.encoding, asked.sheet, [*asked.text, *asked.label, *known])
 
 
 def _without_describing_rows(table: Table) -> Table:
@@ -54,7 +53,7 @@ def _without_describing_rows(table: Table) -> Table:
         numbers = [str(number) for number, _ in islice(table.rows, count)]
         del table.head[:count]
         table.warnings.append(
-            f"The header goes on in {table.unit} {', '.join(numbers)}, which was not read as data."
+            f"The header continues in {table.unit} {', '.join(numbers)}. The data starts below it."
         )
     return table
 
@@ -84,7 +83,6 @@ def _paired_rows(texts: Path, tags: Path, encoding: str) -> Iterator[Row]:
         for (text_number, text), (tag_number, line) in pairs:
             if not (text_number and tag_number) and not is_blank(text + line):
                 raise InputError(
-                    f"{tags if text_number else texts} ends before the file that it is paired "
-                    "with. Copy both again."
+                    f"{texts} and {tags} must have equally many lines. Copy both again."
                 )
             yield text_number or tag_number, {"text": text, "tags": line.split()}

@@ -1,6 +1,6 @@
 """Keeps `suggest` and `audit` from erasing what a person typed into their earlier output.
 
-The cells tell, and not the bytes, so a file that was only sorted or saved again is untouched.
+Cells are compared, not bytes, so a file that was only sorted or saved again counts as untouched.
 """
 
 import re
@@ -12,10 +12,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from lgda_core.dataset.columns.audit_columns import AUDIT_COLUMNS
-from lgda_core.dataset.columns.names import label_match
 from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.splits import text_digest
 from lgda_core.errors import InputError
+from lgda_core.formats.names import label_match
 from lgda_core.formats.rows import clean_text, is_blank, listing
 from lgda_core.formats.workbooks.writing import LABELS_SHEET
 from lgda_core.labels import canonical_label
@@ -47,7 +47,7 @@ def require_untouched(
         elif has_labels(earlier):
             cause = "holds labels that a person gave"
         elif typed := sorted(name for name in filled if _RENAMED.sub("", name) not in known):
-            cause = f"has values in {listing(typed)}, where the data has none"
+            cause = f"has values in {listing(typed)} that are not in the data"
         elif _has_second_sheet(out):
             cause = "has a second sheet"
         else:
@@ -66,7 +66,7 @@ def has_other_labels(earlier: Inputs, inputs: Inputs) -> bool:
     """Tell whether a column that is named like a label has one that the input does not give."""
     given = {(text, label) for _, text, label in _labels(inputs)}
     texts = {text for text, _ in given}
-    # In a renamed column, which nobody was asked to fill, an earlier input's labels are likelier.
+    # Nobody is asked to fill a renamed column, so its labels probably came from earlier data.
     return any(
         label != "" and (text, label) not in given and (text in texts or not _RENAMED.match(name))
         for name, text, label in _labels(earlier)

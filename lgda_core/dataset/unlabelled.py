@@ -37,7 +37,7 @@ def gather_unlabelled(
     sample = [kept[digest] for digest in sorted(kept)[:MOST_TEXTS]]
     sample = sample[: np.searchsorted(np.cumsum(list(map(len, sample))), _MOST_CHARACTERS_IN_ALL)]
     if is_cut or len(sample) < len(kept):
-        warnings.append(f"Of the unlabelled texts, a random {len(sample):,} are kept.")
+        warnings.append(f"Only a random sample of {len(sample):,} unlabelled texts is used.")
     return sample
 
 

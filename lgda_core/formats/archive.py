@@ -63,7 +63,7 @@ def _data_member(path: Path, archive: zipfile.ZipFile, endings: Collection[str])
         members = [member for member in members if ending(Path(member.filename)) in endings]
     if not members:
         raise InputError(
-            f"{path} is a document, or a zip archive with no data file. "
+            f"{path} is a document, or a zip archive that holds no data file. "
             "Save its rows as CSV, JSON Lines, Parquet or xlsx."
         )
     if len(members) > 1:

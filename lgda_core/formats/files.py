@@ -114,7 +114,7 @@ def open_input(path: Path, encoding: str = "utf-8") -> Iterator[InputFile]:
     try:
         stream = path.open("rb")
     except PermissionError as error:
-        raise InputError(f"{path} may not be read. Check its permissions.") from error
+        raise InputError(f"You do not have permission to read {path}.") from error
     with stream:
         yield InputFile(path, stream, path.stat().st_size, encoding)
 
@@ -130,14 +130,14 @@ def damaged(path: Path, kind: str, cause: object) -> InputError:
 
 
 def _choose_encoding(start: bytes, asked: str) -> str:
-    """A byte order mark outranks --encoding."""
+    """Use the encoding of the byte order mark if there is one, and else --encoding."""
     try:
         "".encode(asked)  # Refuses codecs that are not for text, such as hex.
         if (name := codecs.lookup(asked).name) in _ESCAPE_CODECS:
             raise LookupError(asked)
     except (LookupError, ValueError) as error:
         usual = ", ".join(_USUAL_ENCODINGS)
-        raise InputError(f"--encoding {asked!r} is not known. Usual ones are {usual}.") from error
+        raise InputError(f"--encoding {asked!r} is not known. Try one of {usual}.") from error
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     return "utf-8-sig" if start.startswith(codecs.BOM_UTF8) else name

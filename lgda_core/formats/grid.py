@@ -29,58 +29,41 @@ def table_of_grid(
     grid = islice(grid, header.start, None)
     header_cells = list(next(grid, (0, []))[1]) if header.present else [""] * header.width
     check_width(name, len(header_cells))
-    grid = _without_padding(grid, keep_blank_lines=header.width == 1)
-    grid = _noting_spills(grid, header_cells, unit, warnings)
-    grid = _checking_widths(name, grid, len(header_cells), warnings) if strict else grid
     columns = column_names(header_cells)
+    # A value in a gap between the named columns, or after them, may be the end of a text.
+    named = [at for at, name in enumerate(header_cells) if not _NO_NAME.fullmatch(clean_text(name))]
+    gaps = sorted(set(range(named[0], named[-1])) - set(named)) if named else []
 
     def rows() -> Iterator[Row]:
-        names = columns
-        for number, cells in grid:
+        names, looks_for_spill, looks_for_short_line = columns, bool(named), strict
+        for number, cells in _without_padding(grid, keep_blank_lines=header.width == 1):
             if len(cells) > len(names) and not all(map(is_blank, cells[len(names) :])):
+                if strict:
+                    raise InputError(
+                        f"{name}, line {number} has {len(cells):,} cells, but the table has "
+                        f"{len(names)} columns. Put double quotes around any cell that holds the "
+                        'separator, and write a quote mark inside a cell as "".'
+                    )
                 check_width(name, len(cells))
                 names = column_names(header_cells + [""] * (len(cells) - len(header_cells)))
+            if looks_for_short_line and 0 < len(cells) < len(names):
+                looks_for_short_line = False
+                warnings.append(
+                    f"Line {number} is the first with too few cells: {len(cells)} of {len(names)}. "
+                    "If a text holds a line break, put double quotes around it."
+                )
+            if looks_for_spill:
+                unnamed = [*(cells[at] for at in gaps if at < len(cells)), *cells[named[-1] + 1 :]]
+                if not all(map(is_blank, unnamed)):
+                    looks_for_spill = False
+                    warnings.append(
+                        f"{unit.title()} {number} is the first that runs on into a column with no "
+                        "name. If a text was split at its commas, only its start was read: put "
+                        "the whole text in one quoted cell."
+                    )
             yield number, dict(zip(names, cells, strict=False))
 
     return Table(name, rows(), columns, unit, has_header=header.present, warnings=warnings)
-
-
-def _checking_widths(
-    name: str, grid: Iterator[GridRow], width: int, warnings: list[str]
-) -> Iterator[GridRow]:
-    is_first_short_line = True
-    for number, cells in grid:
-        if len(cells) > width and not all(map(is_blank, cells[width:])):
-            raise InputError(
-                f"{name}, line {number} has {len(cells):,} cells, but the table has {width} "
-                "columns. Put double quotes around a cell that holds the separator, and double "
-                "the quote marks inside it."
-            )
-        if 0 < len(cells) < width and is_first_short_line:
-            is_first_short_line = False
-            warnings.append(
-                f"Line {number} is the first with too few cells: {len(cells)} of {width}. "
-                "A text that holds a line break needs double quotes around it."
-            )
-        yield number, cells
-
-
-def _noting_spills(
-    grid: Iterator[GridRow], header_cells: list[Any], unit: str, warnings: list[str]
-) -> Iterator[GridRow]:
-    """Warn of the first row that has a value to the right of a named column, under no name."""
-    named = [at for at, name in enumerate(header_cells) if not _NO_NAME.fullmatch(clean_text(name))]
-    gaps = sorted(set(range(named[0], named[-1])) - set(named)) if named else []
-    for number, cells in grid if named else ():
-        yield number, cells
-        unnamed = [cells[at] for at in gaps if at < len(cells)] + list(cells[named[-1] + 1 :])
-        if not all(map(is_blank, unnamed)):
-            warnings.append(
-                f"{unit.title()} {number} is the first that runs on into a column with no name. If "
-                "a text was cut at its commas, only its start is read. Join and quote its cells."
-            )
-            break
-    yield from grid
 
 
 def _without_padding(grid: Iterator[GridRow], *, keep_blank_lines: bool) -> Iterator[GridRow]:

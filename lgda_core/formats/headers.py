@@ -1,31 +1,20 @@
 """Finds the header among a table's first rows, and any further header rows under it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from lgda_core.formats.names import NameMatch, is_question, label_match, normalize_name, text_match
 from lgda_core.formats.rows import Cells, clean_text
 
 SAMPLED_ROWS = 200
 _TITLE_ROWS = 30
 _MOST_DESCRIBING_ROWS = 3
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/TZ +-]*([AP]M)?")
-_QUESTION_ENDS = ("?", "？", "؟", ":")
 # What survey tools write under a question, to say what kind of answer or field it is.
 _FIELD_KIND = re.compile(r'\{\s*"ImportId".*|Open-Ended Response', re.DOTALL)
-
-
-@dataclass(frozen=True)
-class HeaderHints:
-    """Holds what the caller knows about the two columns that it is looking for."""
-
-    # Counts how many of the two a row names. It also gets whether all its cells look like names.
-    count_known: Callable[[list[str], bool], int]
-    by_number: bool  # The user gave a column by its number, so there may be no header.
-    has_given: Callable[[list[str]], bool]  # Whether a row has a name that the user gave.
-    is_own_output: Callable[[list[str]], bool]  # Whether a header is that of a file we wrote.
 
 
 @dataclass(frozen=True)
@@ -33,27 +22,35 @@ class Header:
     start: int  # How many rows lie above it.
     present: bool
     width: int
-    known_names: int  # As HeaderHints.count_known gives it.
+    known_names: int  # How many of the two columns, the text and the label, it names.
 
 
-def find_header(sample: Sequence[Sequence[Any]], hints: HeaderHints) -> Header:
-    """Find the header among the first rows. It may sit under a title, or be missing."""
+def find_header(sample: Sequence[Sequence[Any]], given: Sequence[str]) -> Header:
+    """Find the header among the first rows. It may sit under a title, or be missing.
+
+    `given` holds the columns that the user or a model asks for, by name or number.
+    """
     rows = [[clean_text(cell) for cell in row] for row in sample]
     if not any(map(any, rows)):
         return Header(0, present=False, width=0, known_names=0)
 
     def score(start: int) -> tuple[int, bool, int]:
-        known = _known_names(rows[start], rows[start + 1 :], hints)
-        looks_like_names = _looks_like_names(rows[start], rows[start + 1 :], hints)
-        return known, looks_like_names, _filled(rows[start])
+        row, below = rows[start], rows[start + 1 :]
+        looks_like_names = _looks_like_names(row, below, given)
+        names = [
+            name for column, name in enumerate(row) if name and not _recurs(row, column, below)
+        ]
+        # "Great review" could name a column, but only where the cells beside it are names too.
+        least = NameMatch.FAIR if looks_like_names and len(row) > 1 else NameMatch.USUAL
+        return _count_known(names, given, least), looks_like_names, _filled(row)
 
     starts = _possible_starts(rows)
     start = max(starts, key=score)
     if not score(start)[0]:
         start = next((start for start in starts if _filled(rows[start]) > 1), starts[-1])
     known, looks_like_names, _ = score(start)
-    # A row of group names can be as full as the header under it.
-    may_be_groups = known < 2 and start + 1 < len(rows) and not hints.has_given(rows[start])
+    # A row that names groups of columns can have as many cells as the header under it.
+    may_be_groups = known < 2 and start + 1 < len(rows) and not count_given(rows[start], given)
     if may_be_groups and score(start + 1)[:2] == (2, True):
         return Header(start + 1, present=True, width=len(rows[start + 1]), known_names=2)
     if known or looks_like_names:
@@ -78,12 +75,19 @@ def _possible_starts(rows: list[list[str]]) -> list[int]:
     return starts
 
 
-def _known_names(row: list[str], below: list[list[str]], hints: HeaderHints) -> int:
-    names = [name for column, name in enumerate(row) if name and not _recurs(row, column, below)]
-    return hints.count_known(names, len(row) > 1 and _looks_like_names(row, below, hints))
+def count_given(names: list[str], given: Sequence[str]) -> int:
+    wanted = {normalize_name(name) for name in given if not name.isdecimal()}
+    return sum(normalize_name(name) in wanted for name in names)
 
 
-def _looks_like_names(row: list[str], below: list[list[str]], hints: HeaderHints) -> bool:
+def _count_known(names: list[str], given: Sequence[str], least: NameMatch) -> int:
+    others = [name for name in names if not count_given([name], given)]
+    has_text = any(text_match(name) >= least for name in others)
+    has_label = any(label_match(name) >= least for name in others)
+    return min(2, len(names) - len(others) + has_text + has_label)
+
+
+def _looks_like_names(row: list[str], below: list[list[str]], given: Sequence[str]) -> bool:
     if row == [str(position) for position in range(len(row))] and len(row) > 1:
         return True  # pandas numbers the columns of a frame that has no names.
     if any(map(_says_field_kinds, below[:_MOST_DESCRIBING_ROWS])):
@@ -99,7 +103,7 @@ def _looks_like_names(row: list[str], below: list[list[str]], hints: HeaderHints
     # A form's columns are named by its questions, but a text can be a question too.
     if len(names) < 2:
         return False
-    if all(map(is_question, sentences)) and hints.count_known(list(names.values()), True) == 2:
+    if all(map(is_question, sentences)) and _count_known(row, given, NameMatch.FAIR) == 2:
         return True
     columns = ((name, _column(below, column)) for column, name in names.items())
     return any(_is_name_of(name, values) for name, values in columns)
@@ -141,10 +145,6 @@ def _recurs(row: list[str], column: int, below: list[list[str]]) -> bool:
     value = row[column : column + 1]
     same = (other for other in below if other[column : column + 1] == value and other != row)
     return len(list(islice(same, 2))) >= (1 if len(below) < 20 else 2)
-
-
-def is_question(cell: str) -> bool:
-    return cell.endswith(_QUESTION_ENDS)
 
 
 def count_describing_rows(rows: Sequence[Cells]) -> int:

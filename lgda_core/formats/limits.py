@@ -22,11 +22,12 @@ REPEATS_RATIO_APPLIES_FROM_BYTES = 256 * 10**6
 MAX_SUMMARY_CHARACTERS = 2_000  # The rest is cut off: a model learns from far fewer.
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL_CHARACTERS = 1_048_576, 16_384, 32_767  # Excel's own.
+USE_A_PART = "Use a smaller part of the data."
 
 
 def check_rows(place: object, count: int, unit: str) -> None:
     if count > MAX_ROWS:
-        raise InputError(f"{place} has more than the limit of {MAX_ROWS:,} {unit}. Use a part.")
+        raise InputError(f"{place} has more than the limit of {MAX_ROWS:,} {unit}. {USE_A_PART}")
 
 
 def check_unpacked(
@@ -37,9 +38,9 @@ def check_unpacked(
     ratio_applies_from: int = RATIO_APPLIES_FROM_BYTES,
 ) -> None:
     if unpacked > (limit := limit or MAX_UNPACKED_BYTES):
-        raise InputError(f"{place} unpacks to over the limit of {limit // 10**9} GB. Use a part.")
+        raise InputError(f"{place} unpacks to over the limit of {limit // 10**9} GB. {USE_A_PART}")
     if unpacked > max(ratio_applies_from, packed * MAX_PACKING_RATIO):
         raise InputError(
             f"{place} unpacks to more than {MAX_PACKING_RATIO} times its size, which is "
-            "the limit. If it does hold texts, give them uncompressed."
+            "the limit. If the file is sound, unpack it or save it as CSV, and use that."
         )

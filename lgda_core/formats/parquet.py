@@ -54,7 +54,7 @@ def read_parquet(file: InputFile) -> Table:
                     yield number, cells
         except MemoryError as error:
             raise RunError(
-                f"Memory ran out at row {number + 1} of {path}. Leave out its largest columns."
+                f"Memory ran out at row {number + 1} of {path}. Remove its largest columns."
             ) from error
         except _DAMAGE as error:
             raise damaged(path, "a Parquet file", error) from error

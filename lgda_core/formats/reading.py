@@ -1,14 +1,13 @@
 """Picks the reader for a file. Its contents decide before its name does."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from lgda_core.errors import InputError
 from lgda_core.formats.archive import is_archive, open_member
 from lgda_core.formats.files import OFFICE_SIGNATURE, ZIP_SIGNATURE, InputFile, ending, open_input
-from lgda_core.formats.headers import HeaderHints
 from lgda_core.formats.parquet import read_parquet
 from lgda_core.formats.rows import Table
 from lgda_core.formats.text.delimited import read_delimited
@@ -29,20 +28,20 @@ _NOT_READ = {
 
 
 @contextmanager
-def read_table(path: Path, encoding: str, sheet: str, hints: HeaderHints) -> Iterator[Table]:
+def read_table(path: Path, encoding: str, sheet: str, given: Sequence[str]) -> Iterator[Table]:
     with (
-        open_input(path, encoding) as given,
-        open_member(given, DATA_ENDINGS) if is_archive(given) else nullcontext(given) as file,
+        open_input(path, encoding) as opened,
+        open_member(opened, DATA_ENDINGS) if is_archive(opened) else nullcontext(opened) as file,
     ):
-        table = _read(file, sheet, hints)
+        table = _read(file, sheet, given)
         if not table.head and not (table.columns and table.has_header):
             raise InputError(f"{table.name} is empty: it has no rows. Export it again.")
         yield table
 
 
-def _read(file: InputFile, sheet: str, hints: HeaderHints) -> Table:
+def _read(file: InputFile, sheet: str, given: Sequence[str]) -> Table:
     if file.starts_with(ZIP_SIGNATURE) or file.starts_with(OFFICE_SIGNATURE):
-        return read_workbook(file, sheet, hints)
+        return read_workbook(file, sheet, given)
     if sheet:
         raise InputError(f"{file.path} is not a workbook, so it has no sheets. Leave out --sheet.")
     if file.starts_with(b"PAR1"):
@@ -51,14 +50,14 @@ def _read(file: InputFile, sheet: str, hints: HeaderHints) -> Table:
         if pattern.match(file.start):
             raise InputError(f"{file.path} is {kind}, not a table. Export its rows as CSV.")
     if named_format(file.path) == "json" or is_json(file.start):
-        return read_json(file, hints)
+        return read_json(file, given)
     if is_fasttext(file.start):
         return read_fasttext(file)
-    return read_delimited(file, hints, may_be_prose=named_format(file.path) != "table")
+    return read_delimited(file, given, may_be_prose=named_format(file.path) != "table")
 
 
 def named_format(path: Path) -> str:
-    """Give all that a file's name says about how to read it."""
+    """Tell whether a file is named as JSON or as a table, which affects how it is read."""
     if ending(path) in _JSON_ENDINGS:
         return "json"
     return "table" if ending(path) in _TABLE_ENDINGS else "other"

@@ -109,7 +109,7 @@ def check_width(place: str, width: int) -> None:
 def text_too_long(place: str) -> InputError:
     return InputError(
         f"{place} has a text longer than the limit of {MAX_TEXT_CHARACTERS:,} characters. "
-        "Shorten it, or divide it."
+        "Shorten it, or split it over several rows."
     )
 
 
@@ -179,7 +179,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def first_warnings(warnings: list[str], most: int = 10) -> list[str]:
-    rest = len(warnings) - most
-    return (
-        warnings if rest <= 0 else [*warnings[:most], f"{rest:,} more warnings are like the last."]
-    )
+    if len(warnings) <= most:
+        return warnings
+    return [*warnings[:most], f"{len(warnings) - most:,} more warnings are not shown."]

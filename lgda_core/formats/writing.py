@@ -5,9 +5,9 @@ import gzip
 import io
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -20,48 +20,12 @@ from lgda_core.formats.values import as_json, as_text, escape_formula, python_ro
 from lgda_core.formats.workbooks.writing import DropDown, write_workbook
 
 Batches = Iterable[pa.RecordBatch]
-Rows = Iterable[tuple[Any, ...]]
 _BATCH_ROWS = 10_000
-
-
-def _write_delimited(file: TextIO, names: list[str], rows: Rows, separator: str) -> None:
-    def as_cell(value: object) -> str:
-        return escape_formula(value) if isinstance(value, str) else as_text(value)
-
-    writer = csv.writer(file, delimiter=separator)
-    writer.writerow(map(as_cell, names))
-    writer.writerows(map(as_cell, row) for row in rows)
-
-
-def _write_json_lines(file: TextIO, names: list[str], rows: Rows) -> None:
-    for row in rows:
-        file.write(as_json(dict(zip(names, row, strict=True))) + "\n")
-
-
-def _write_json_array(file: TextIO, names: list[str], rows: Rows) -> None:
-    file.write("[")
-    for index, row in enumerate(rows):
-        file.write((",\n" if index else "\n") + as_json(dict(zip(names, row, strict=True))))
-    file.write("\n]\n")
-
-
-def _write_parquet(path: Path, schema: pa.Schema, batches: Batches) -> None:
-    with pq.ParquetWriter(path, schema) as file:
-        for batch in batches:
-            file.write_batch(batch)
-
-
-_TEXT_WRITERS: dict[str, Callable[[TextIO, list[str], Rows], None]] = {
-    "csv": partial(_write_delimited, separator=","),
-    "tsv": partial(_write_delimited, separator="\t"),
-    "json": _write_json_array,
-    "jsonl": _write_json_lines,
-    "ndjson": _write_json_lines,
-}
+_TEXT_ENDINGS = ("csv", "tsv", "json", "jsonl", "ndjson")
 
 
 def check_ending(out: Path) -> None:
-    if out.suffix.lower() not in (".parquet", ".xlsx") and ending(out) not in _TEXT_WRITERS:
+    if out.suffix.lower() not in (".parquet", ".xlsx") and ending(out) not in _TEXT_ENDINGS:
         raise InputError(
             f"{out} does not end in a format that can be written. Give --out a name that ends in "
             ".csv, .json, .jsonl or .tsv, with or without .gz, or in .parquet or .xlsx."
@@ -69,16 +33,49 @@ def check_ending(out: Path) -> None:
 
 
 def write_table(out: Path, table: pa.Table, drop_down: DropDown | None = None) -> None:
-    with open_output(out, drop_down) as write:
-        write(table.schema, table.to_batches(_BATCH_ROWS))
+    write_batches(out, table.schema, table.to_batches(_BATCH_ROWS), drop_down)
+
+
+def write_batches(
+    out: Path, schema: pa.Schema, batches: Batches, drop_down: DropDown | None = None
+) -> None:
+    check_ending(out)
+    with _replacing(out) as draft:
+        if out.suffix.lower() == ".xlsx":
+            write_workbook(draft, schema, batches, drop_down)
+        elif out.suffix.lower() == ".parquet":
+            with pq.ParquetWriter(draft, schema) as parquet:
+                for batch in batches:
+                    parquet.write_batch(batch)
+        else:
+            with draft.open("wb") as file:
+                stream: Any = file
+                if out.suffix.lower() == ".gz":
+                    stream = gzip.GzipFile(out.name, "wb", compresslevel=6, fileobj=file, mtime=0)
+                with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
+                    _write_text(text, ending(out), schema.names, python_rows(batches))
+
+
+def _write_text(file: TextIO, kind: str, names: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    if kind in ("csv", "tsv"):
+        writer = csv.writer(file, delimiter="," if kind == "csv" else "\t")
+        for row in chain([names], rows):
+            writer.writerow(
+                escape_formula(it) if isinstance(it, str) else as_text(it) for it in row
+            )
+        return
+    records = (as_json(dict(zip(names, row, strict=True))) for row in rows)
+    if kind == "json":
+        file.write("[")
+        file.writelines((",\n" if index else "\n") + each for index, each in enumerate(records))
+        file.write("\n]\n")
+    else:
+        file.writelines(each + "\n" for each in records)
 
 
 @contextmanager
-def open_output(
-    out: Path, drop_down: DropDown | None = None
-) -> Iterator[Callable[[pa.Schema, Batches], None]]:
-    """Yield a function that writes a hidden file, which replaces `out` if the block succeeds."""
-    check_ending(out)
+def _replacing(out: Path) -> Iterator[Path]:
+    """Yield a hidden file, which replaces `out` if the block succeeds."""
     target = out.resolve()
     draft = target.with_name(f".lgda-{uuid.uuid4().hex}.part")
     try:
@@ -89,7 +86,7 @@ def open_output(
             f"{out} cannot be written ({error.strerror}). Give --out another path."
         ) from error
     try:
-        yield partial(_write, out, draft, drop_down)
+        yield draft
         with draft.open("ab") as file:
             os.fsync(file.fileno())
         if target.exists():
@@ -101,18 +98,3 @@ def open_output(
         raise RunError(f"{out} could not be written: {error.strerror or error}.") from error
     finally:
         draft.unlink(missing_ok=True)
-
-
-def _write(
-    out: Path, draft: Path, drop_down: DropDown | None, schema: pa.Schema, batches: Batches
-) -> None:
-    if out.suffix.lower() == ".xlsx":
-        return write_workbook(draft, schema, batches, drop_down)
-    if out.suffix.lower() == ".parquet":
-        return _write_parquet(draft, schema, batches)
-    with draft.open("wb") as file:
-        stream: Any = file
-        if out.suffix.lower() == ".gz":
-            stream = gzip.GzipFile(out.name, "wb", compresslevel=6, fileobj=file, mtime=0)
-        with io.TextIOWrapper(stream, encoding="utf-8", newline="") as text:
-            return _TEXT_WRITERS[ending(out)](text, schema.names, python_rows(batches))

@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from lgda_core.dataset.columns.choice import LABEL, SUGGESTION, TAG_SEPARATOR
-from lgda_core.dataset.columns.names import NameMatch, label_match
 from lgda_core.dataset.inputs import Inputs
 from lgda_core.dataset.labels.label_list import Entry, extend_list_beside
 from lgda_core.dataset.predictions import check_output
@@ -17,6 +16,7 @@ from lgda_core.dataset.source import unchanged
 from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.typed_work import filled_columns, has_other_labels, require_untouched
 from lgda_core.errors import InputError
+from lgda_core.formats.names import NameMatch, label_match
 from lgda_core.formats.rows import is_blank, new_names
 from lgda_core.formats.workbooks.writing import DropDown
 from lgda_core.formats.writing import write_table

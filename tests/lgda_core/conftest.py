@@ -33,7 +33,7 @@ class Read:
     @property
     def warnings(self):
         """Without the one about rare labels, which nearly every small file earns."""
-        return " ".join(each for each in self.report["warnings"] if "Too rare" not in each)
+        return " ".join(each for each in self.report["warnings"] if "too few to learn" not in each)
 
 
 class Files:

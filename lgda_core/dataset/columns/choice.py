@@ -12,7 +12,6 @@ from lgda_core.dataset.columns.guesses import (
     refuse_missing,
     with_repeats,
 )
-from lgda_core.dataset.columns.names import SPLIT_WORDS, label_match, normalize_name, text_match
 from lgda_core.dataset.columns.values import (
     are_indicators,
     find_fillers,
@@ -20,11 +19,12 @@ from lgda_core.dataset.columns.values import (
     holds_structure,
 )
 from lgda_core.errors import InputError, suggestion
+from lgda_core.formats.names import SPLIT_WORDS, label_match, normalize_name, text_match
 from lgda_core.formats.nested import field_of
 from lgda_core.formats.rows import Cells, Table, clean_text, listing
 from lgda_core.settings.schema import ReadSettings
 
-# Of the files that `lgda suggest` writes.
+# The last two columns of a file that `lgda suggest` writes, and what separates its tags.
 SUGGESTION, LABEL, TAG_SEPARATOR = "suggestion", "label", "|"
 # The column in which `lgda label` says how it came to show a row, and that column's values.
 PICKED, RANDOM, TARGETED = "picked", "random", ("model", "search")
@@ -42,7 +42,7 @@ class Columns:
     id: str | None = None
     verdict: str | None = None  # Where an annotator accepts or rejects the row's label.
     indicators: bool = False  # Each label column is a tag, and its cells say yes or no.
-    separator: str = ""  # Of tags, if it is known for this file alone.
+    separator: str = ""  # What separates tags, if this file has its own convention.
     fillers: tuple[str, ...] = ()  # What stands for no tag, in one of several label columns.
     from_page: bool = False  # `lgda label` wrote its labels, and the column `picked`.
     from_doccano: bool = False  # Its label is always a list, and empty until someone annotates.
@@ -112,7 +112,7 @@ def _has_suggested_rows(table: Table, asked: Sequence[str]) -> bool:
     if filled >= max(1, len(first_values(table, LABEL))):
         return False
     if filled:
-        table.warnings.append(f"The labels in {LABEL!r} were read, and not {listing(others)}.")
+        table.warnings.append(f"The labels were read from {LABEL!r}, not from {listing(others)}.")
     return True
 
 
@@ -171,15 +171,25 @@ def _summary_column(table: Table, asked: str, taken: Sequence[str]) -> str | Non
     if not asked:
         found = find_column(table, "summary")
         return None if found in taken else found
-    (column,) = _resolve(table, [asked], "--summary")
+    column = choose_named(table, asked, "--summary")
     if column in taken:
-        raise InputError(f"--summary names {column!r}, which is the text or the label.")
+        raise InputError(
+            f"--summary names {column!r}, which is the text or the label. Name another."
+        )
     return column
 
 
 def choose_named(table: Table, asked: str, flag: str) -> str | None:
     """Find the column that the user named with `flag`. Return None if they named none."""
-    return _resolve(table, [asked], flag)[0] if asked else None
+    if not asked:
+        return None
+    if not (column := _column_or_number(table, asked)):
+        raise InputError(f"{table.name} has no column {asked!r} for {flag}. {_hint(table, asked)}")
+    if asked.isdecimal() and table.has_header and not (text_match(column) or label_match(column)):
+        table.warnings.append(
+            f"The first row was taken for a header, so {flag} {asked} is column {column!r}."
+        )
+    return column
 
 
 def choose_id(table: Table, asked: str) -> str | None:
@@ -199,10 +209,10 @@ def match_label_columns(table: Table, reference: Columns, taken: Sequence[str]) 
             f"{table.name} needs the data's label columns: {listing(reference.label)}."
         )
     names = free_columns(table, [*taken, *reference.text])
-    label = best_named(table, names, label_match, "--label")
+    label = best_named(table, names, "label")
     if label is None:
         raise InputError(
-            f"{table.name} needs a column {reference.label[0]!r}, with the right labels."
+            f"{table.name} needs a column {reference.label[0]!r} that holds the corrected labels."
         )
     return replace(reference, label=(label,))
 
@@ -223,23 +233,7 @@ def _column_or_number(table: Table, name: str) -> str | None:
 
 
 def _resolve(table: Table, asked: Sequence[str], flag: str) -> tuple[str, ...]:
-    chosen = []
-    for name in asked:
-        column = _column_or_number(table, name)
-        if column is None:
-            raise InputError(
-                f"{table.name} has no column {name!r} for {flag}. {_hint(table, name)}"
-            )
-        if (
-            name.isdecimal()
-            and table.has_header
-            and not (text_match(column) or label_match(column))
-        ):
-            table.warnings.append(
-                f"The first row was taken for a header, so {flag} {name} is column {column!r}."
-            )
-        chosen.append(column)
-    return tuple(dict.fromkeys(chosen))
+    return tuple(dict.fromkeys(filter(None, (choose_named(table, name, flag) for name in asked))))
 
 
 def _hint(table: Table, name: str) -> str:
@@ -257,6 +251,8 @@ def _split_column(table: Table, taken: Sequence[str]) -> str | None:
         return None
     values = first_values(table, name)
     if values and not any(value.lower() in SPLIT_WORDS for value in values):
-        table.warnings.append(f"Column {name!r} was ignored: it has no train, validation or test.")
+        table.warnings.append(
+            f"Column {name!r} was ignored, as none of its values is train, validation or test."
+        )
         return None
     return name

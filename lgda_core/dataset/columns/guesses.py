@@ -1,11 +1,21 @@
 """Guesses the text and label columns that no flag names. An uncertain guess adds a warning."""
 
 import re
-from collections.abc import Callable, Sequence
-from typing import NoReturn
+from collections.abc import Sequence
+from typing import Literal, NoReturn
 
 from lgda_core.dataset.columns.audit_columns import AUDIT_COLUMNS
-from lgda_core.dataset.columns.names import (
+from lgda_core.dataset.columns.values import (
+    first_values,
+    has_few_values,
+    holds_structure,
+    is_binary,
+    is_mostly_empty,
+    is_numeric,
+    is_prose,
+)
+from lgda_core.errors import InputError
+from lgda_core.formats.names import (
     TAG_WORDS,
     NameMatch,
     is_about_text,
@@ -17,19 +27,12 @@ from lgda_core.dataset.columns.names import (
     path_of_annotations,
     text_match,
 )
-from lgda_core.dataset.columns.values import (
-    first_values,
-    has_few_values,
-    holds_structure,
-    is_binary,
-    is_mostly_empty,
-    is_numeric,
-    is_prose,
-)
-from lgda_core.errors import InputError
 from lgda_core.formats.nested import ASSISTANT, USER
 from lgda_core.formats.rows import Table, listing
 
+Role = Literal["text", "label"]  # Each is also the name of a flag.
+
+_MATCHES = {"text": text_match, "label": label_match}
 _NUMBERED_NAME = re.compile(r"(\D+)\d+")
 
 
@@ -40,10 +43,10 @@ def free_columns(table: Table, taken: Sequence[str]) -> list[str]:
 def guess_text(table: Table, taken: Sequence[str]) -> str:
     free = free_columns(table, taken)
     worded = [name for name in free if _could_be_text(table, name)]
-    if best := best_named(table, _without_sparse_texts(table, worded), text_match, "--text"):
+    if best := best_named(table, _without_sparse_texts(table, worded), "text"):
         return best
     paths = [path for path in table.paths if path not in taken and _could_be_text(table, path)]
-    if best := _chat_path(table, USER) or _best_path(table, paths, text_match, "--text"):
+    if best := _chat_path(table, USER) or _best_path(table, paths, "text"):
         return best
     if len(table.columns) == 1 and free:
         if table.has_header and table.schema is None:
@@ -53,12 +56,10 @@ def guess_text(table: Table, taken: Sequence[str]) -> str:
     prose = [name for name in others if is_prose(table, name)]
     prose = [name for name in prose if not is_mostly_empty(table, name)] or prose
     if len(prose) == 1 and not is_about_text(prose[0]):
-        table.warnings.append(
-            f"Column {prose[0]!r} was taken for the text. If that is wrong, give --text."
-        )
+        _announce(table, "text", prose[0])
         return prose[0]
     named = [name for name in free if not is_worded_as_question(name)]
-    return best_named(table, named, text_match, "--text") or refuse_missing(table, "text")
+    return best_named(table, named, "text") or refuse_missing(table, "text")
 
 
 def _could_be_text(table: Table, name: str) -> bool:
@@ -88,10 +89,10 @@ def guess_labels(table: Table, taken: Sequence[str]) -> tuple[str, ...]:
     if several := _numbered_tag_columns(free) or _indicator_columns(table, free):
         return several
     free = [name for name in free if not (is_worded_as_question(name) and is_prose(table, name))]
-    best = best_named(table, free, label_match, "--label") or _chat_path(table, ASSISTANT)
+    best = best_named(table, free, "label") or _chat_path(table, ASSISTANT)
     if not best:
         paths = [path for path in table.paths if path not in taken]
-        best = _best_path(table, paths, label_match, "--label")
+        best = _best_path(table, paths, "label")
     return with_repeats(table, [best]) if best else ()
 
 
@@ -109,7 +110,7 @@ def with_repeats(table: Table, names: Sequence[str]) -> tuple[str, ...]:
     if repeats:
         table.warnings.append(
             f"The columns {listing([*names, *repeats])} were read together, as tags. "
-            "To read only one, give --label its number."
+            "To read only one of them, give its column number to --label."
         )
     return (*names, *repeats)
 
@@ -124,17 +125,11 @@ def _chat_path(table: Table, role: str) -> str | None:
     return next((f"{name}.{role}" for name in table.columns if _is_chat(table, name)), None)
 
 
-def _best_path(
-    table: Table, paths: Sequence[str], match: Callable[[str], NameMatch], flag: str
-) -> str | None:
-    matching = [path for path in paths if match_of_path(path, match)]
-    outermost = [path for path in matching if path.rpartition(".")[0] not in matching]
-    best = best_named(table, outermost, lambda path: match_of_path(path, match), flag)
-    if best:
-        table.warnings.append(
-            f"The field {best!r} was taken for the {flag.lstrip('-')}. "
-            f"If that is wrong, give {flag}."
-        )
+def _best_path(table: Table, paths: Sequence[str], role: Role) -> str | None:
+    matches = {path: match for path in paths if (match := match_of_path(path, _MATCHES[role]))}
+    outermost = {path: matches[path] for path in matches if path.rpartition(".")[0] not in matches}
+    if best := _best(table, outermost, role):
+        _announce(table, role, best)
     return best
 
 
@@ -163,40 +158,42 @@ def _indicator_columns(table: Table, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(candidates)
 
 
-def best_named(
-    table: Table, names: Sequence[str], match: Callable[[str], NameMatch], flag: str
-) -> str | None:
-    def rank(name: str) -> tuple[bool, NameMatch, bool]:
-        # People's answers beat a label that was imported with the text.
-        is_answer = flag == "--label" and bool(path_of_annotations(name))
-        return is_answer, match(name), not is_mostly_empty(table, name)
+def best_named(table: Table, names: Sequence[str], role: Role) -> str | None:
+    return _best(table, {name: match for name in names if (match := _MATCHES[role](name))}, role)
 
-    matches = {name: rank(name) for name in filter(match, names)}
-    if not matches:
-        return None
-    best = [name for name in matches if matches[name] == max(matches.values())]
+
+def _best(table: Table, matches: dict[str, NameMatch], role: Role) -> str | None:
+    def rank(name: str) -> tuple[bool, NameMatch, bool]:
+        # People's annotations are preferred to a label that was imported with the text.
+        is_answer = role == "label" and bool(path_of_annotations(name))
+        return is_answer, matches[name], not is_mostly_empty(table, name)
+
+    ranks = {name: rank(name) for name in matches}
+    best = [name for name in ranks if ranks[name] == max(ranks.values())]
     if len(best) > 1:
         raise InputError(
-            f"{table.name} has several columns that could be the {flag.lstrip('-')}: "
-            f"{listing(best)}. Choose one with {flag}, or repeat {flag} to use them together."
+            f"{table.name} has several columns that could be the {role}: {listing(best)}. "
+            f"Choose one with --{role}, or repeat --{role} to use them together."
         )
     if weaker := [name for name in matches if name not in best and first_values(table, name)]:
-        table.warnings.append(
-            f"Column {best[0]!r} was taken for the {flag.lstrip('-')}, "
-            f"and not {listing(weaker)}. If that is wrong, give {flag}."
-        )
-    return best[0]
+        _announce(table, role, best[0], f", and not {listing(weaker)}")
+    return best[0] if best else None
 
 
-def refuse_missing(table: Table, role: str) -> NoReturn:
-    flag = f"--{role}"
+def _announce(table: Table, role: Role, name: str, rivals: str = "") -> None:
+    table.warnings.append(
+        f"Column {name!r} was taken for the {role}{rivals}. If that is wrong, give --{role}."
+    )
+
+
+def refuse_missing(table: Table, role: Role) -> NoReturn:
     if not table.has_header:
         raise InputError(
-            f"{table.name} has no header. Give the {role} column by its number, as in {flag} 1."
+            f"{table.name} has no header. Give the {role} column by its number, as in --{role} 1."
         )
+    names = listing(table.columns + table.paths, 30)
+    no_labels = " If you have no labels yet, give --label-list." if role == "label" else ""
     raise InputError(
-        f"{table.name} has no column with a usual name for the {role}; its first row gives the "
-        f"names {listing(table.columns + table.paths, 30)}. "
-        f"Choose one with {flag}, by name or number."
-        + (" With no labels yet, name them with --label-list." if role == "label" else "")
+        f"{table.name} has no column with a usual name for the {role}. Its first row gives the "
+        f"names {names}. Choose one with --{role}, by name or number.{no_labels}"
     )

@@ -59,12 +59,12 @@ def find_fillers(table: Table, names: tuple[str, ...]) -> tuple[str, ...]:
         return max((row.count(word) for row in rows), default=0) > int(could_be_tag)
 
     if fillers := tuple(filter(is_filler, _FILLERS)):
-        table.warnings.append(f"In the tag columns, {listing(fillers)} counted as an empty cell.")
+        table.warnings.append(f"In the tag columns, {listing(fillers)} was read as an empty cell.")
     return fillers
 
 
 def holds_structure(table: Table, name: str) -> bool:
-    return any(_is_structure(field_of(cells, name)) for cells in table.head)
+    return _is_structure([field_of(cells, name) for cells in table.head])
 
 
 def _is_structure(cell: Any) -> bool:

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from lgda_core.dataset.columns.choice import Columns
-from lgda_core.dataset.columns.names import path_of_annotations
 from lgda_core.dataset.columns.values import NO, YES
 from lgda_core.dataset.labels.tags import read_list_literals, split_tags
 from lgda_core.errors import InputError
 from lgda_core.formats.limits import MAX_LABEL_CHARACTERS
+from lgda_core.formats.names import path_of_annotations
 from lgda_core.formats.nested import (
     WITHDRAWN,
     field_of,

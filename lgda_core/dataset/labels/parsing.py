@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from lgda_core.dataset.columns.choice import Columns
-from lgda_core.dataset.columns.names import RATING_WORDS, holds_answers, name_words
 from lgda_core.dataset.labels.cells import NOT_ANNOTATED, Chosen, LabelCell, as_tags
 from lgda_core.dataset.labels.tags import (
     NO_LIST,
@@ -17,6 +16,7 @@ from lgda_core.dataset.labels.tags import (
     read_list_literals,
     split_tags,
 )
+from lgda_core.formats.names import RATING_WORDS, holds_answers, name_words
 from lgda_core.formats.rows import counted, first_warnings, listing
 from lgda_core.formats.values import unescape_formula
 from lgda_core.settings.schema import ReadSettings, Task

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
-from lgda_core.dataset.columns.names import normalize_name
+from lgda_core.formats.names import normalize_name
 from lgda_core.formats.rows import clean_text, listing
 
 NO_LIST = ("nan", "NaN", "None", "null", "NULL")  # Unquoted, among lists.

@@ -2,14 +2,15 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 from lgda_core.formats.files import InputFile
 from lgda_core.formats.grid import GridRow, table_of_grid
-from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
+from lgda_core.formats.headers import SAMPLED_ROWS, Header, find_header
 from lgda_core.formats.limits import MAX_COLUMNS
+from lgda_core.formats.names import is_own_output
 from lgda_core.formats.rows import Table, batched
 from lgda_core.formats.text.quoting import NO_SEPARATOR, Dialect, split_cells
 from lgda_core.formats.values import unescape_formula
@@ -29,7 +30,7 @@ class _Candidate:
     regularity: float  # The share of rows that are as wide as the header.
 
 
-def read_delimited(file: InputFile, hints: HeaderHints, *, may_be_prose: bool) -> Table:
+def read_delimited(file: InputFile, given: Sequence[str], *, may_be_prose: bool) -> Table:
     """Read a table. With `may_be_prose`, each line is one text unless it is clearly a table."""
     lines = file.lines()
     sample = next(
@@ -39,9 +40,10 @@ def read_delimited(file: InputFile, hints: HeaderHints, *, may_be_prose: bool) -
     if sample and (hint := _EXCEL_HINT.fullmatch(sample[0][1])):
         separators, sample = hint[1], sample[1:]
     texts = [text for _, text in sample]
-    candidates = [_try_separator(texts, separator, hints) for separator in separators]
-    single = _try_separator(texts, NO_SEPARATOR, hints)
-    chosen = _choose(candidates, single, needs_header=may_be_prose and not hints.by_number)
+    candidates = [_try_separator(texts, separator, given) for separator in separators]
+    single = _try_separator(texts, NO_SEPARATOR, given)
+    by_number = any(map(str.isdecimal, given))  # The user then expects columns.
+    chosen = _choose(candidates, single, needs_header=may_be_prose and not by_number)
 
     lines = chain(sample, lines)
     header = chosen.header
@@ -52,18 +54,18 @@ def read_delimited(file: InputFile, hints: HeaderHints, *, may_be_prose: bool) -
         grid = ((number, [text]) for number, text in lines)
     else:
         grid = split_cells(str(file.path), lines, chosen.dialect, warnings)
-    if hints.is_own_output(chosen.names):
+    if is_own_output(chosen.names):
         grid = ((number, list(map(unescape_formula, cells))) for number, cells in grid)
     return table_of_grid(str(file.path), grid, header, "line", warnings, strict=True)
 
 
-def _try_separator(texts: list[str], separator: str, hints: HeaderHints) -> _Candidate:
+def _try_separator(texts: list[str], separator: str, given: Sequence[str]) -> _Candidate:
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
     try:
         rows = [row[: MAX_COLUMNS + 1] for row in islice(reader, SAMPLED_ROWS)]
     except csv.Error:  # An overlong cell, which the strict reading reports with its line.
         rows = []
-    header = find_header(rows, hints)
+    header = find_header(rows, given)
     widths = [len(row) for row in rows[header.start + header.present :] if any(row)]
     regularity = widths.count(header.width) / len(widths) if widths else float(len(rows) == 1)
     names = rows[header.start] if header.present else []

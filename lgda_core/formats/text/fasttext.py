@@ -14,19 +14,15 @@ _SEPARATED_NAMES = re.compile(r"\t|\S[,;|]\S")
 
 
 def is_fasttext(start: str) -> bool:
-    lines = _first_lines(start)
-    marked = sum(bool(_LABEL.search(line)) for line in lines)
-    # A table can hold such labels in a column, but then its header has none.
-    return bool(lines) and (bool(_LABEL.search(lines[0])) or _starts_untagged(lines, marked))
+    lines = _first_lines(start) or [""]
+    are_marked = [bool(_LABEL.search(line)) for line in lines]
+    # A first line with no label is a text without tags, or the header of a table of such labels.
+    is_sentence = len(lines[0].split()) > 2 and not _SEPARATED_NAMES.search(lines[0])
+    return are_marked[0] or (is_sentence and sum(are_marked) > len(lines) / 2)
 
 
 def _first_lines(start: str) -> list[str]:
     return [line for line in start.split("\n", 50)[:50] if line.strip()]
-
-
-def _starts_untagged(lines: list[str], marked: int) -> bool:
-    is_sentence = len(lines[0].split()) > 2 and not _SEPARATED_NAMES.search(lines[0])
-    return marked > len(lines) / 2 and is_sentence
 
 
 def read_fasttext(file: InputFile) -> Table:

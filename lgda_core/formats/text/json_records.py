@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from lgda_core.errors import InputError
 from lgda_core.formats.files import InputFile, ending
 from lgda_core.formats.grid import table_of_grid
-from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
+from lgda_core.formats.headers import SAMPLED_ROWS, Header, count_given, find_header
 from lgda_core.formats.limits import MAX_JSON_DEPTH, MAX_RECORD_CHARACTERS
 from lgda_core.formats.nested import storable
 from lgda_core.formats.rows import Cells, Table, check_width, clean_text, peek
@@ -28,7 +28,7 @@ def is_json(start: str) -> bool:
     return bool(_JSON_START.match(start))
 
 
-def read_json(file: InputFile, hints: HeaderHints) -> Table:
+def read_json(file: InputFile, given: Sequence[str]) -> Table:
     first, records = peek(_Scanner(file.path, file.chunks()).records(), 2)
     unit = "line"
     is_document = len(first) == 1 and ending(file.path) not in ("jsonl", "ndjson")
@@ -36,16 +36,18 @@ def read_json(file: InputFile, hints: HeaderHints) -> Table:
         first, records = peek(enumerate(wrapped, 1), 1)
         unit = "record"
     if first and isinstance(first[0][1], list):
-        return _table_of_lists(str(file.path), records, unit, hints)
+        return _table_of_lists(str(file.path), records, unit, given)
     return Table(str(file.path), records, unit=unit)
 
 
-def _table_of_lists(name: str, records: Iterator[_Record], unit: str, hints: HeaderHints) -> Table:
+def _table_of_lists(
+    name: str, records: Iterator[_Record], unit: str, given: Sequence[str]
+) -> Table:
     """Read rows that are lists: pairs of a text and a label, or cells under a header."""
     sample, records = peek(records, SAMPLED_ROWS)
     rows = [row for _, row in sample]
-    header = find_header(rows, hints)
-    is_named = header.known_names == 2 or hints.has_given(list(map(clean_text, rows[0])))
+    header = find_header(rows, given)
+    is_named = header.known_names == 2 or count_given(list(map(clean_text, rows[0])), given)
     if not is_named and {len(row) for row in rows} == {2}:
         records = chain([(0, _names_of_pair(rows))], records)
         header = Header(0, present=True, width=2, known_names=2)
@@ -146,7 +148,7 @@ class _Scanner:
                 if not is_final and len(self.text) - self.position > MAX_RECORD_CHARACTERS:
                     raise self._error(
                         "starts a JSON record that is broken, or longer than the limit of "
-                        f"{MAX_RECORD_CHARACTERS:,} characters. Save one row a line"
+                        f"{MAX_RECORD_CHARACTERS:,} characters. Save each row on its own line"
                     ) from error
                 if is_final or not self._read_more():
                     cause = error.msg.removesuffix(" at").removesuffix(" starting").lower()

@@ -31,93 +31,68 @@ class Dialect:
 def split_cells(
     name: str, lines: Iterator[Line], dialect: Dialect, warnings: list[str]
 ) -> Iterator[GridRow]:
-    buffer = _LineBuffer(lines)
-    exact = csv.reader(buffer, delimiter=dialect.separator, strict=True)
-    trimming = csv.reader(buffer, delimiter=dialect.separator, strict=True, skipinitialspace=True)
-    padded_quote = f'{dialect.separator} "'
+    unread: deque[Line] = deque()  # Lines that were wrongly taken for part of a quoted cell.
     recent: deque[list[str]] = deque(maxlen=_RECENT_ROWS)
-    while line := buffer.next_line():
+
+    def next_line() -> Line | None:
+        return unread.popleft() if unread else next(lines, None)
+
+    def texts_of(record: list[Line]) -> Iterator[str]:
+        """Give the csv module as many lines as it asks for, and add them to `record`."""
+        yield record[0][1] + "\n"
+        while len(record) <= MAX_CELL_LINES and (line := next_line()):
+            record.append(line)
+            yield line[1] + "\n"
+
+    while line := next_line():
         number, text = line
         if '"' not in text:
             cells = text.split(dialect.separator)
             recent.append(cells)
             yield number, [cell.lstrip(" ") for cell in cells] if dialect.padded else cells
             continue
-        buffer.start_record(line)
+        record, trims = [line], dialect.padded or f'{dialect.separator} "' in text
+        reader = csv.reader(
+            texts_of(record), delimiter=dialect.separator, strict=True, skipinitialspace=trims
+        )
         try:
-            cells = next(trimming if dialect.padded or padded_quote in text else exact)
+            recent.append(cells := next(reader))
         except csv.Error as error:
-            escaped = _with_backslashes(buffer, dialect)
-            yield number, escaped or _with_literal_quotes(name, buffer, dialect, error)
-            continue
-        recent.append(cells)
-        if len(buffer.taken) > 1 and _could_be_rows(buffer.taken, dialect, recent):
-            cells = _resolve_swallowed_rows(name, buffer, dialect, warnings) or cells
+            cells = _with_backslashes(text, dialect) or _with_literal_quotes(
+                name, record, dialect, error
+            )
+            unread.extendleft(reversed(record[1:]))
+        else:
+            is_doubtful = len(record) > 1 and _could_be_rows(record, dialect, recent)
+            if is_doubtful and _are_separate_rows(name, record, dialect, warnings):
+                cells = _split_at_every_separator(text, dialect)
+                unread.extendleft(reversed(record[1:]))
         yield number, cells
 
 
-class _LineBuffer:
-    """Hands lines to the csv module, and remembers those of a record so that they can go back."""
-
-    def __init__(self, lines: Iterator[Line]) -> None:
-        self.lines = lines
-        self.returned: deque[Line] = deque()
-        self.taken: list[Line] = []
-        self.ran_out = False
-
-    def next_line(self) -> Line | None:
-        return self.returned.popleft() if self.returned else next(self.lines, None)
-
-    def start_record(self, line: Line) -> None:
-        self.returned.appendleft(line)
-        self.taken = []
-        self.ran_out = False
-
-    def keep_first_line(self) -> str:
-        self.returned.extendleft(reversed(self.taken[1:]))
-        return self.taken[0][1]
-
-    def __iter__(self) -> "_LineBuffer":
-        return self
-
-    def __next__(self) -> str:
-        if len(self.taken) > MAX_CELL_LINES:
-            raise csv.Error("field limit")
-        line = self.next_line()
-        if line is None:
-            self.ran_out = True
-            raise StopIteration
-        self.taken.append(line)
-        return line[1] + "\n"
-
-
-def _with_backslashes(buffer: _LineBuffer, dialect: Dialect) -> list[str] | None:
+def _with_backslashes(text: str, dialect: Dialect) -> list[str] | None:
     """Read a line that escapes its quote marks with a backslash, as Spark and MySQL do."""
-    text = buffer.taken[0][1]
-    if '\\"' in text:
-        with suppress(csv.Error):
-            (cells,) = csv.reader([text], delimiter=dialect.separator, escapechar="\\", strict=True)
-            if len(cells) == dialect.width:
-                buffer.keep_first_line()
-                return cells
+    with suppress(csv.Error):
+        (cells,) = csv.reader([text], delimiter=dialect.separator, escapechar="\\", strict=True)
+        if '\\"' in text and len(cells) == dialect.width:
+            return cells
     return None
 
 
 def _with_literal_quotes(
-    name: str, buffer: _LineBuffer, dialect: Dialect, error: csv.Error
+    name: str, record: list[Line], dialect: Dialect, error: csv.Error
 ) -> list[str]:
     """Split a line whose quote marks are part of its text, or raise if that is ambiguous."""
-    number, text = buffer.taken[0]
-    left_open = len(buffer.taken) > 1 or buffer.ran_out
+    number, text = record[0]
+    ran_out = "end of data" in str(error)
     has_every_cell = text.count(dialect.separator) == dialect.width - 1
     # Tab-separated files are often written with no quoting at all.
-    if has_every_cell and (dialect.separator == "\t" or not left_open):
-        return _split_at_every_separator(buffer.keep_first_line(), dialect)
-    if "field limit" in str(error):
+    if has_every_cell and (dialect.separator == "\t" or not (len(record) > 1 or ran_out)):
+        return _split_at_every_separator(text, dialect)
+    fault = "is never closed" if ran_out else "is not closed at the end of its cell"
+    if "field limit" in str(error) or len(record) > MAX_CELL_LINES:
         limit = f"{MAX_RECORD_CHARACTERS:,} characters or {MAX_CELL_LINES:,} lines"
         fault = f"is not closed within the limit of {limit}"
-    else:
-        fault = "is never closed" if buffer.ran_out else "is not closed at the end of its cell"
     raise InputError(
         f"{name}, line {number} opens a quote that {fault}. The file may be cut short. "
         'If not, close the quote, and write a quote mark inside a cell as "".'
@@ -153,24 +128,25 @@ def _kind_of(cell: str) -> str:
     return "prose" if len(cell) > 40 or cell.endswith((".", "!", "?")) else "name"
 
 
-def _resolve_swallowed_rows(
-    name: str, buffer: _LineBuffer, dialect: Dialect, warnings: list[str]
-) -> list[str] | None:
-    """Decide about a quoted cell whose every line could be a row. None keeps it as one cell."""
+def _are_separate_rows(
+    name: str, record: list[Line], dialect: Dialect, warnings: list[str]
+) -> bool:
+    """Decide about a quoted cell whose every line could be a row, or raise if that is unsafe."""
     ambiguity = (
-        f"Lines {buffer.taken[0][0]} to {buffer.taken[-1][0]} look like separate rows, "
+        f"Lines {record[0][0]} to {record[-1][0]} look like separate rows, "
         "but lie between two quote marks"
     )
-    if dialect.separator == "\t":
-        warnings.append(f"{ambiguity}. They were read as separate rows.")
-        return _split_at_every_separator(buffer.keep_first_line(), dialect)
-    if len(buffer.taken) == 2:  # Too little to go on: a text with 1,000 in it can look like this.
-        warnings.append(f"{ambiguity}. They were read as one row.")
-        return None
-    raise InputError(
-        f"{name}: {ambiguity}. Remove the stray quote marks; "
-        "or, if the lines are one text, save the file as JSON Lines or xlsx."
+    is_tabbed = dialect.separator == "\t"
+    # Two lines are too little to refuse a file on: a text with 1,000 in it can look like this.
+    if not is_tabbed and len(record) > 2:
+        raise InputError(
+            f"{name}: {ambiguity}. Remove the stray quote marks or, "
+            "if the lines are one text, save the file as JSON Lines or xlsx."
+        )
+    warnings.append(
+        f"{ambiguity}. They were read as {'separate rows' if is_tabbed else 'one row'}."
     )
+    return is_tabbed
 
 
 def _split_at_every_separator(text: str, dialect: Dialect) -> list[str]:

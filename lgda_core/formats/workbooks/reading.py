@@ -4,23 +4,24 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from lgda_core.errors import InputError, suggestion
 from lgda_core.formats import limits
-from lgda_core.formats.files import ZIP_SIGNATURE, InputFile, damaged
+from lgda_core.formats.files import ZIP_SIGNATURE, InputFile
 from lgda_core.formats.grid import table_of_grid
-from lgda_core.formats.headers import SAMPLED_ROWS, Header, HeaderHints, find_header
+from lgda_core.formats.headers import SAMPLED_ROWS, Header, find_header
 from lgda_core.formats.rows import Table, listing
 
 _SCRIPT = str(Path(__file__).with_name("calamine_process.py"))
 
 
-def read_workbook(file: InputFile, asked: str, hints: HeaderHints) -> Table:
+def read_workbook(file: InputFile, asked: str, given: Sequence[str]) -> Table:
     sheets, visible = _load_sheets(file)
     titles = [_named_sheet(file.path, list(sheets), asked)] if asked else visible
-    headers = {title: find_header(sheets[title][:SAMPLED_ROWS], hints) for title in titles}
+    headers = {title: find_header(sheets[title][:SAMPLED_ROWS], given) for title in titles}
     title = titles[0] if asked else _likeliest_sheet(file.path, headers)
     grid = enumerate(sheets[title], 1)
     return table_of_grid(f"{file.path}, sheet {title!r}", grid, headers[title], "row", [])
@@ -44,8 +45,11 @@ def _load_sheets(file: InputFile) -> tuple[dict[str, list[list[Any]]], list[str]
             f"{file.path} is damaged, or its cells take more memory than the limit of "
             f"{memory / 1e9:.1f} GB. Copy its filled cells to a new workbook, or save them as CSV."
         )
-    kind = "no workbook, a password-protected one, or one"
-    raise damaged(file.path, kind, cause.rpartition("\n")[2])
+    last_line = cause.rpartition("\n")[2][:200]
+    raise InputError(
+        f"{file.path} is damaged, has a password, or is not a workbook ({last_line}). "
+        "Save it again as xlsx or CSV, without a password."
+    )
 
 
 def _named_sheet(path: Path, titles: list[str], name: str) -> str:

@@ -22,7 +22,7 @@ _ROWS_MEASURED, _NARROWEST, _WIDEST = 200, 10, 80
 class DropDown(NamedTuple):
     column: str
     labels: list[str]
-    warns: bool  # Of any other value. Not for tags, of which a cell may hold several.
+    warns: bool  # Whether any other value gets a warning. A cell of tags may hold several.
 
 
 def check_sheet_row(number: int, row: Collection[Any], place: str) -> None:
@@ -67,19 +67,16 @@ def _lay_out(book: Any, sheet: Any, first_rows: list[Any], drop_down: DropDown |
     for column, cells in enumerate(zip(*first_rows, strict=True)):
         if drop_down and cells[0] == drop_down.column:
             cells = (*cells, *drop_down.labels)
-            # A list within the rule itself could have only 255 characters, and no comma.
+            # The labels get a sheet, as a rule's own list is limited to 255 characters.
             entries = book.add_worksheet(LABELS_SHEET)
             entries.hide()
             for row, label in enumerate(drop_down.labels):
                 _write_cell(entries, row, 0, label)
             source = f"='{LABELS_SHEET}'!$A$1:$A${len(drop_down.labels)}"
-            rule: dict[str, object] = {
-                "validate": "list",
-                "source": source,
-                "error_type": "warning",
-            }
-            rule["show_error"] = drop_down.warns
-            sheet.data_validation(1, column, SHEET_ROWS - 1, column, rule)
+            rule = {"validate": "list", "source": source, "error_type": "warning"}
+            sheet.data_validation(
+                1, column, SHEET_ROWS - 1, column, rule | {"show_error": drop_down.warns}
+            )
         longest = max(len(as_text(cell)) for cell in cells)
         sheet.set_column(column, column, min(max(longest + 2, _NARROWEST), _WIDEST), wrapped)
     sheet.set_row(0, None, book.add_format({"bold": True}))

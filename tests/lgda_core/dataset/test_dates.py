@@ -44,7 +44,7 @@ def test_an_open_order_is_asked_for(others):
 
 @pytest.mark.parametrize("cell", ["yesterday", "Monday", "3 April", "2026-13-45", "9" * 400])
 def test_what_is_no_date_is_refused(cell):
-    with pytest.raises(InputError, match="has the date"):
+    with pytest.raises(InputError, match="has the unreadable date"):
         read(cell)
 
 

@@ -161,7 +161,7 @@ def test_rows_that_describe_the_columns_are_no_data(files, describing, ending):
     path = survey(files, ["StartDate", "Q2", "Q3"], *describing, ending=ending)
     read = files.read(path, text=("Q3",), label=("Q2",))
     assert (read.rows, read.report["rows"]["skipped"]) == (ROWS, 0)
-    assert "The header goes on" in read.warnings
+    assert "The header continues" in read.warnings
 
 
 def test_a_header_is_one_even_if_the_row_of_questions_repeats_a_name(files):
@@ -174,7 +174,7 @@ def test_a_header_is_one_even_if_the_row_of_questions_repeats_a_name(files):
 )
 def test_an_odd_first_answer_is_still_data(files, first):
     rows = [["text", "label"], first, *([text, n % 2] for n, (text, _) in enumerate(ROWS))]
-    assert "The header goes on" not in files.read(files.table(rows, "csv")).warnings
+    assert "The header continues" not in files.read(files.table(rows, "csv")).warnings
 
 
 @pytest.mark.parametrize(
@@ -231,7 +231,7 @@ def test_fasttexts_marks_are_no_part_of_a_label(files, contents):
 def test_a_folder_of_unlabelled_texts_is_no_class(files):
     read = files.read({"neg/1.txt": "Dull", "pos/1.txt": "Fine", "unsup/1.txt": "Long"})
     assert (read.rows, read.report["unlabelled"]) == ([("Dull", "neg"), ("Fine", "pos")], 1)
-    assert "'unsup' is no label" in read.warnings
+    assert "'unsup' were read as unlabelled" in read.warnings
 
 
 def test_a_text_file_may_hold_the_lines_of_one_label(files):

@@ -140,7 +140,7 @@ def test_a_large_heap_gives_one_sample_in_any_order(files, monkeypatch):
     )
     assert len(heap_of(first.folder)) == 10
     assert heap_of(first.folder) == heap_of(second.folder)
-    assert "a random 10 are kept" in first.warnings
+    assert "a random sample of 10 " in first.warnings
 
 
 @pytest.mark.parametrize(

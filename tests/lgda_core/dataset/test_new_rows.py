@@ -67,7 +67,7 @@ def test_an_id_is_scored_once_whatever_its_text_or_file(job):
 def test_a_last_line_with_no_end_waits_until_the_file_has_rested(job):
     job.write("a.csv", "id,text\n1,Whole\n2,Half")
     assert job.take() == [("a.csv", "Whole")]
-    assert "still be being written" in job.warnings[0]
+    assert "its last line is left for later" in job.warnings[0]
     os.utime(job.folder / "a.csv", (0, 0))
     assert job.take() == [("a.csv", "Half")]
 

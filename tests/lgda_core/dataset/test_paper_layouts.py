@@ -35,7 +35,7 @@ def test_aapds_files_are_paired_line_by_line(aapd, tmp_path):
 
 def test_paired_files_of_unequal_length_are_refused(aapd, tmp_path):
     (aapd / "label_val").write_text("cs.it\n")
-    with pytest.raises(InputError, match="label_val ends before"):
+    with pytest.raises(InputError, match="label_val must have equally many lines"):
         read(aapd, tmp_path)
 
 

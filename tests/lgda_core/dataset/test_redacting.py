@@ -49,7 +49,7 @@ def test_a_kind_that_is_left_in_is_still_pointed_out(files):
     assert read.texts == ["Ask EMAIL_ADDRESS", f"Paid by {CARD}"]
     assert "personal data: 1 card number." in read.warnings
     assert "Did you mean 'email'?" in files.refusal(DATA, redact=("emails",))
-    assert "cannot join none" in files.refusal(DATA, redact=("none,email",))
+    assert "cannot combine 'none'" in files.refusal(DATA, redact=("none,email",))
 
 
 def test_a_message_that_quotes_a_cell_shows_no_value(files):

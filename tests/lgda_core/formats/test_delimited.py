@@ -146,7 +146,7 @@ def test_numbers_work_under_a_header_too(files):
         (b"\x89PNG\r\n\x1a\n", "binary, such as a PDF or an image"),
         (b"SQLite format 3\x00\x10\x00\x01\x01\x00@  \x00\x00\x00\x02", "is not text"),
         (b"\xfd7zXZ\x00", "is not text"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1", "no workbook"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1", "not a workbook"),
         (b"<!DOCTYPE html><title>Sign in</title>", "a web page"),
         ("text,label\nfine,a\n".encode("utf-16-le"), "utf-16-le"),
         (b"\x1f\x8b\x08\x00\x00\x00", "cut short"),

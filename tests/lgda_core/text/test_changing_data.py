@@ -77,7 +77,7 @@ def test_a_single_date_for_all_names_the_cause(tmp_path):
 def test_a_bad_date_is_placed(tmp_path):
     rows = dated_rows()
     rows[4]["when"] = "soon"
-    with pytest.raises(InputError, match="line 6 has the date 'soon'"):
+    with pytest.raises(InputError, match="line 6 has the unreadable date 'soon'"):
         days_by_fate(tmp_path, rows, date="when")
 
 

@@ -2,11 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from enum import IntEnum
-
-from lgda_core.dataset.columns.audit_columns import ROW
-from lgda_core.formats.headers import HeaderHints, is_question
 
 TEXT_WORDS = frozenset({"text", "review", "reviewtext", "body", "content", "comment"})
 RATING_WORDS = frozenset({"rating", "overall", "star", "score"})
@@ -64,6 +61,10 @@ def _singular(word: str) -> str:
     return word if word.endswith(("ss", "ies")) or word == "cats" else word.removesuffix("s")
 
 
+def is_question(cell: str) -> bool:
+    return cell.endswith(("?", "？", "؟", ":"))
+
+
 def is_worded_as_question(name: str) -> bool:
     return len(name.split()) > (2 if is_question(name) else 5)
 
@@ -79,15 +80,11 @@ def holds_answers(name: str) -> bool:
     return bool(path_of_annotations(name)) or name.rpartition(".")[2] in ("choices", "accept")
 
 
-def _is_guess(name: str) -> bool:
-    return bool(_GUESSES.search(name))
-
-
 def text_match(name: str) -> NameMatch:
     words = name_words(name)
     if is_worded_as_question(name):
         return _match_in_question(words, TEXT_WORDS, _RARER_TEXT_WORDS)
-    if words & LABEL_WORDS or _is_guess(name):  # review_score, label_text
+    if words & LABEL_WORDS or _GUESSES.search(name):  # review_score, label_text
         return NameMatch.NONE
     return _match(words, TEXT_WORDS, _RARER_TEXT_WORDS)
 
@@ -100,14 +97,14 @@ def label_match(name: str) -> NameMatch:
         if name == annotations:  # team.responses
             return max(NameMatch.FAIR, label_match(name.rpartition(".")[0]))
         words = name_words(name.removeprefix(annotations))
-    if _is_guess(name):
+    if _GUESSES.search(name):
         return NameMatch.NONE
     return _match(words - {"review"}, LABEL_WORDS, _RARER_LABEL_WORDS)
 
 
 def match_of_path(path: str, match: Callable[[str], NameMatch]) -> NameMatch:
     """Match a nested field by the last part of its path."""
-    if _is_guess(path) or path.endswith(_MARKED_SPANS):
+    if _GUESSES.search(path) or path.endswith(_MARKED_SPANS):
         return NameMatch.NONE
     return match(path.rpartition(".")[2])
 
@@ -133,28 +130,10 @@ def _match(words: set[str], usual: frozenset[str], rarer: frozenset[str]) -> Nam
     return NameMatch.FAIR if words & usual or words <= rarer else NameMatch.WEAK
 
 
-def header_hints(given: Sequence[str]) -> HeaderHints:
-    """Tell a reader to know the header by the `given` names, or by usual text and label names."""
-    given_names = {normalize_name(name) for name in given if not name.isdecimal()}
-
-    def count_known(names: list[str], all_look_like_names: bool) -> int:
-        # "Great review" could name a column, but only where all around it are names too.
-        least = NameMatch.FAIR if all_look_like_names else NameMatch.USUAL
-        others = [name for name in names if normalize_name(name) not in given_names]
-        has_text = any(text_match(name) >= least for name in others)
-        has_label = any(label_match(name) >= least for name in others)
-        return min(2, len(names) - len(others) + has_text + has_label)
-
-    def has_given(names: list[str]) -> bool:
-        return any(normalize_name(name) in given_names for name in names)
-
-    by_number = any(name.isdecimal() for name in given)
-    return HeaderHints(count_known, by_number, has_given, _is_own_output)
-
-
-def _is_own_output(names: list[str]) -> bool:
+def is_own_output(names: list[str]) -> bool:
     """Tell whether these are the columns of a file that audit, predict, suggest or label wrote."""
     has_probabilities = any(name.startswith(("p_", "top_probabilities")) for name in names)
     is_predicted = has_probabilities and {"prediction", "confidence"} <= set(names)
     is_labelled = "label" in names and bool({"suggestion", "picked"} & set(names))
-    return is_predicted or is_labelled or ROW in names or names[:2] == ["label", "description"]
+    is_label_list = names[:2] == ["label", "description"]
+    return is_predicted or is_labelled or is_label_list or "audit_row" in names
