@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lgda_core.labels import as_ratings
 from lgda_core.plan.costs import of_reading
 from lgda_core.plan.facts import Adjustment, CorpusSize, Facts
 from lgda_core.settings.schema import Choices, EncoderSettings
@@ -23,15 +24,15 @@ _ROWS_A_LABEL_FOR_ATTENTION, _ROWS_A_LABEL_TO_TUNE_BY_ATTENTION = 100, 200
 # The tokens that a CPU trains the top layers on, over all epochs and folds.
 _TOKENS_FOR_TUNING, _MOST_TUNING_EPOCHS = 450_000, 4
 _FROZEN_STEPS, _FEWEST_FROZEN_EPOCHS, _MOST_FROZEN_EPOCHS = 1_200, 3, 8
+_LEFT_OUT: Choices = {"auto.sentence_encoder": "none"}
 
 
 def plan_encoder(
     facts: Facts, size: CorpusSize, choices: Choices, *, small: bool, folds: int
 ) -> list[Adjustment]:
-    """Give no adjustment where the encoder cannot join."""
     is_named = bool(choices.get("auto.sentence_encoder"))
     if not is_named and size.rows * size.labels > _MOST_TARGETS:
-        return []
+        return [Adjustment("very many rows and labels", _LEFT_OUT)]
     on_gpu, adjustments = facts.has_gpu(), []
     budget = _BUDGET_ON_GPU if on_gpu else _BUDGET_ON_CPU
     if facts.time_limit:
@@ -44,10 +45,9 @@ def plan_encoder(
         chunks = max(_FEWEST_CHUNKS, affordable)
         adjustments.append(Adjustment("long texts", {"encoder.chunks": chunks}))
     share_read = min(1.0, chunks * _TOKENS_IN_CHUNK / max(1, mean_length))
-    if not (small or is_named) and share_read * size.validation_tokens > budget * (
-        1 - _LEAST_SHARE_FOR_TRAINING
-    ):
-        return []
+    for_validation = (1 - _LEAST_SHARE_FOR_TRAINING) * budget
+    if not (small or is_named) and share_read * size.validation_tokens > for_validation:
+        return [Adjustment("more validation rows than its budget can score", _LEFT_OUT)]
 
     held_out = share_read * (size.validation_tokens + size.test_tokens)
     for_training = max(budget - held_out, _LEAST_SHARE_FOR_TRAINING * budget)
@@ -69,7 +69,8 @@ def for_full_tuning(settings: EncoderSettings) -> EncoderSettings:
 def _choose_by_language(facts: Facts, size: CorpusSize, *, small: bool) -> Adjustment:
     if not facts.is_english():
         name, why = MULTILINGUAL.name, "texts that are not all English"
-    elif small and size.rows:
+    # On ratings e5 is always far ahead, so the probe would only cost time and a download.
+    elif small and size.rows and as_ratings(list(facts.data["labels"])) is None:
         name, why = BY_PROBE, "few English texts"
     else:
         name, why = E5.name, "English texts"
@@ -95,8 +96,8 @@ def _choose_depth(size: CorpusSize, task: str, folds: int, *, on_gpu: bool) -> A
     elif on_gpu and has_attention:
         why, settings = "a GPU", {"tuning": "all"}
     elif epochs and has_attention:
-        why, settings = "few words in all", {"tuning": "top", "epochs": epochs}
+        why, settings = "a small corpus", {"tuning": "top", "epochs": epochs}
     else:
-        why, settings = "many words in all", {"tuning": "none", "epochs": frozen_epochs}
+        why, settings = "a large corpus", {"tuning": "none", "epochs": frozen_epochs}
     settings["attention"] = has_attention
     return Adjustment(why, {f"encoder.{name}": value for name, value in settings.items()})

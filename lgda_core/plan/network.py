@@ -45,7 +45,7 @@ def size_network(size: CorpusSize, choices: Choices, *, fast: bool) -> list[Adju
     light = {"model.light": True, "model.attention": 32, "embed.dim": width}
     adjustments = [Adjustment("a network for a blend", light)]
     if (fast or not is_small) and not sets_vectors:
-        why = "the fast recipe" if fast else "many words in all"
+        why = "the fast recipe" if fast else "a large corpus"
         adjustments.append(Adjustment(why, {"embed.vectors": "cooccurrence"}))
     else:
         passes = choose_epochs("auto", size.tokens, tokens_wanted=_WORD2VEC_TOKENS, fewest=1)
@@ -73,7 +73,7 @@ def size_network(size: CorpusSize, choices: Choices, *, fast: bool) -> list[Adju
             "train.vector_epsilon": _VECTOR_EPSILON_A_TEXT / batch,
             "train.epochs": _most_epochs(size, fast=fast),
         }
-        adjustments.append(Adjustment("many words in all", {**_REGULARISED, **scaled}))
+        adjustments.append(Adjustment("a large corpus", {**_REGULARISED, **scaled}))
     return adjustments
 
 
@@ -116,5 +116,5 @@ def _adversarial(size: CorpusSize) -> Adjustment:
     """It lowers the loss by 2 to 3% at twice the time, which a small corpus can afford."""
     if size.tokens < _VERY_SHORT_TEXT * size.rows:
         # The perturbation is shared among a text's words.
-        return Adjustment("few words in all, in very short texts", {"train.adversarial": 0.5})
-    return Adjustment("few words in all", {"train.adversarial": 1.0})
+        return Adjustment("a small corpus of very short texts", {"train.adversarial": 0.5})
+    return Adjustment("a small corpus", {"train.adversarial": 1.0})

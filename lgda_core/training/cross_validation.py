@@ -41,9 +41,11 @@ def _job_for(job: FitJob, fold: int | None, first_fold: MemberReport | None) -> 
     fits_done = fits - 1 if fold is None else fold
     scratch = job.scratch / f"fit-{fits_done}"
     scratch.mkdir(exist_ok=True)
+    part = "final fit" if fold is None else f"fold {fold + 1} of {job.data.fold_count}"
 
     def progress(done: int, total: int, note: str, check: Check | None = None) -> None:
         of_first_fold = check if fold == 0 else None
+        note = f"{part}, {note}" if note else part
         job.progress(1000 * fits_done + 1000 * done // total, 1000 * fits, note, of_first_fold)
 
     own = replace(job, data=replace(job.data, fold=fold), scratch=scratch, first_fold=first_fold)

@@ -46,10 +46,10 @@ def tune_contrastively(
     for step, rows in zip(range(steps), _batches(texts.lengths), strict=False):
         if len(present := truth[rows].any(dim=0).nonzero().flatten()):
             with torch.autocast(device.type, torch.bfloat16, use_bfloat16("auto", device)):
-                groups = texts.gather(rows), names.gather(present.numpy())
-                vectors = torch.cat([network.text_vectors(ids) for ids in groups])
-            labels = torch.cat([truth[rows][:, present], torch.eye(len(present))])
-            contrastive_loss(vectors, labels.to(device)).backward(inputs=trained)
+                of_texts = network.text_vectors(texts.gather(rows))
+                of_names = network.text_vectors(names.gather(present.numpy()))
+            loss = contrastive_loss if network.task == "single" else tag_ranking_loss
+            loss(of_texts, of_names, truth[rows][:, present].to(device)).backward(inputs=trained)
             done = (step + 0.5) / steps
             share_of_rate = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
             optimizer.param_groups[0]["lr"] = _RATE * share_of_rate
@@ -58,13 +58,25 @@ def tune_contrastively(
         progress(step + 1, steps, "fine-tuning")
 
 
-def contrastive_loss(vectors: Tensor, labels: Tensor) -> Tensor:
-    """Supervised contrastive loss. With tags, rows are alike by the cosine of their tag sets."""
-    itself = torch.eye(len(labels), dtype=torch.bool, device=labels.device)
-    labels = functional.normalize(labels, dim=1)
+def contrastive_loss(texts: Tensor, names: Tensor, truth: Tensor) -> Tensor:
+    """Supervised contrastive loss, in which each name counts as one more text of its label."""
+    vectors = torch.cat([texts, names])
+    labels = torch.cat([truth, torch.eye(len(names), device=truth.device)])
+    itself = torch.eye(len(labels), dtype=torch.bool, device=truth.device)
     alike = functional.normalize((labels @ labels.T).masked_fill(itself, 0), p=1, dim=1)
     logits = (_COSINE_SCALE * vectors @ vectors.T).masked_fill(itself, -1e4)
     return functional.cross_entropy(logits, alike)
+
+
+def tag_ranking_loss(texts: Tensor, names: Tensor, truth: Tensor) -> Tensor:
+    """Rank a text's own tags above the others, and a tag's own texts above the others.
+
+    Drawing together the texts that share one tag would blur the tags in which they differ.
+    """
+    logits, is_own = _COSINE_SCALE * texts @ names.T, truth.bool()
+    others = logits.masked_fill(is_own, -1e4)
+    margins = torch.stack([others.logsumexp(dim, keepdim=True) - logits for dim in (0, 1)])
+    return functional.softplus(margins[:, is_own]).mean()
 
 
 def count_steps(texts: EncodedTexts, labels: int, share: float) -> Steps:

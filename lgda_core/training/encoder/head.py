@@ -22,7 +22,7 @@ _HALF_CENTRED = 20
 # C, as scikit-learn has it, grows with the rows, so that the first few cannot undo the names.
 # It stops at the number of labels, within these bounds: few labels overfit sooner.
 _COST_A_ROW, _HIGHEST_COST = {"single": 0.1, "multi": 0.25}, (4, 30)
-_OFFSET_PENALTY = {"single": 1.0, "multi": 10.0}
+_OFFSET_PENALTY = {"single": 3.0, "multi": 10.0}
 _TAGS_PER_TEXT = 2.0  # Where no row tells.
 
 

@@ -125,7 +125,7 @@ MEMBERS = (
     MemberKind(
         "sentence_encoder",
         "the sentence encoder",
-        version=3,
+        version=4,
         joins=_has_sentence_encoder,
         inputs=(
             *("the sentence encoder", "texts as typed", "descriptions"),

@@ -29,10 +29,13 @@ def test_which_files_get_folds(rows, labels, splits, recipe, choices, folds):
     assert merged(choose_validation(data, recipe, choices)).get("filter.folds") == folds
 
 
-def settings_for(size, recipe="default", choices=None, *, gpu=False, english=True, limit=None):
+def settings_for(
+    size, recipe="default", choices=None, *, gpu=False, english=True, limit=None, labels="abcd"
+):
     choices = choices or {}
     before = resolve(recipe, choices, "single")
-    facts = Facts({"task": "single"}, size, lambda: english, lambda: gpu, time_limit=limit)
+    data = {"task": "single", "labels": dict.fromkeys(labels, 1)}
+    facts = Facts(data, size, lambda: english, lambda: gpu, time_limit=limit)
     found = choose_members(facts, before, choices, fast=recipe == "fast")
     return resolve(recipe, merged(found) | choices, "single")
 
@@ -71,6 +74,7 @@ def test_the_language_and_the_rows_choose_the_encoder():
         E5.name,
     ]
     assert settings_for(TINY, english=False).auto.sentence_encoder == MULTILINGUAL.name
+    assert settings_for(TINY, labels="1234").auto.sentence_encoder == E5.name
 
 
 @pytest.mark.parametrize(

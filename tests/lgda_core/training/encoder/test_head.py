@@ -6,7 +6,7 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from torch.nn.functional import normalize, one_hot
 
-from lgda_core.training.encoder.contrastive import contrastive_loss
+from lgda_core.training.encoder.contrastive import contrastive_loss, tag_ranking_loss
 from lgda_core.training.encoder.head import NamePrior, fit_head
 from lgda_core.training.encoder.self_training import self_train
 
@@ -74,8 +74,17 @@ def test_clusters_that_follow_something_else_are_refused():
 
 
 def test_the_contrastive_loss_of_two_pairs():
-    vectors, labels = AXES[[0, 0, 1, 1]], torch.eye(2)[[0, 0, 1, 1]]
+    vectors, truth = AXES[:2], torch.eye(2)
     # Each row has its twin at a cosine of 1, and two others at 0.
     expected = math.log(1 + 2 * math.exp(-10))
-    assert contrastive_loss(vectors, labels).item() == pytest.approx(expected, rel=0.01)
-    assert contrastive_loss(vectors, labels[[0, 2, 0, 2]]).item() == pytest.approx(10, abs=0.01)
+    assert contrastive_loss(vectors, vectors, truth).item() == pytest.approx(expected, rel=0.01)
+    assert contrastive_loss(vectors, vectors, 1 - truth).item() == pytest.approx(10, abs=0.01)
+
+
+def test_the_tag_ranking_loss_sets_no_tag_of_a_text_against_its_other_tags():
+    texts, names = torch.stack([AXES[0], AXES[2]]), AXES[:3]
+    truth = torch.tensor([[1.0, 1, 0], [0, 0, 1]])
+    # The first text's second tag is at a cosine of 0, level with one other text and one other tag.
+    # Each other pair leads its rivals by 10.
+    expected = 2 * math.log(2) / 6
+    assert tag_ranking_loss(texts, names, truth).item() == pytest.approx(expected, abs=1e-3)
