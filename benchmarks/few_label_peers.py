@@ -15,16 +15,20 @@ import torch
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks.few_label_data import Corpus, parse_case
 from benchmarks.measuring import corpora_parser, print_header, print_row
 from lgda_core.settings.schema import EncoderSettings
 from lgda_core.training.encoder.opened import OpenedEncoder
 from lgda_core.vectors.encoders import E5, MINILM, locate_encoder
+from lgda_core.vectors.kept_states import keeping_states
+
+C_FOR_ENCODERS = 0.003  # For standardised vectors.
 
 
-def logistic() -> LogisticRegression:
-    return LogisticRegression(C=30, class_weight="balanced", max_iter=500)
+def logistic(c: float = 30) -> LogisticRegression:
+    return LogisticRegression(C=c, class_weight="balanced", max_iter=500)
 
 
 @cache
@@ -45,7 +49,8 @@ def frozen(
 ) -> list[str]:
     embed = open_encoder(name).frozen_vectors
     if texts:
-        return logistic().fit(embed(texts).numpy(), labels).predict(embed(test).numpy())
+        model = make_pipeline(StandardScaler(), logistic(C_FOR_ENCODERS))
+        return model.fit(embed(texts).numpy(), labels).predict(embed(test).numpy())
     names = list(corpus.descriptions)
     cosines = embed(test) @ embed([name.replace("_", " ") for name in names]).T
     return [names[column] for column in cosines.argmax(dim=1)]
@@ -77,6 +82,7 @@ def main() -> None:
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("cases", nargs="+")
     parser.add_argument("--out", type=Path, help="A file to append each result to, as JSON.")
+    parser.add_argument("--states", type=Path, help="A folder in which to keep encoded texts.")
     options = parser.parse_args()
     print_header("Case", "Test", "Processor seconds")
     for case in options.cases:
@@ -85,7 +91,8 @@ def main() -> None:
         rows, test = corpus.draw(size, seed), [row["text"] for row in corpus.rows("test")]
         texts, labels = [row["text"] for row in rows], [row["tags"][0] for row in rows]
         started = time.process_time()
-        predictions = PEERS[options.peer](corpus, texts, labels, test)
+        with keeping_states(options.states):
+            predictions = PEERS[options.peer](corpus, texts, labels, test)
         seconds = time.process_time() - started
         score = corpus.score(list(map(str, predictions)))
         print_row(case, f"{100 * score:.1f}", f"{seconds:.0f}")

@@ -1,7 +1,11 @@
-"""Draw score against labels, from the --out files of few_labels and few_label_peers."""
+"""Draw score against labels, from the --out files of few_labels and few_label_peers.
+
+A point is the mean of its draws.
+"""
 
 import argparse
 import json
+import statistics
 from collections import defaultdict
 from pathlib import Path
 
@@ -9,7 +13,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.few_label_data import parse_case
 
-SIZES = (0, 2, 8, 32, None)
+SIZES = (0, 2, 8, 32, 250, None)
 STYLES = {
     "unlabelled": {
         "label": "lgda + unlabelled",
@@ -32,19 +36,21 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     parser.add_argument("corpora", nargs="+")
     options = parser.parse_args()
-    curves: dict[tuple[str, str], dict[int, float]] = defaultdict(dict)
+    curves: dict[tuple[str, str], dict[int, list[float]]] = defaultdict(dict)
     for result in map(json.loads, options.results.read_text().splitlines()):
-        name, size, unlabelled, seed = parse_case(result["case"])
-        if size in SIZES and not seed:
+        name, size, unlabelled, _ = parse_case(result["case"])
+        if size in SIZES:
             contender = result.get("peer", "unlabelled" if unlabelled else "lgda")
-            curves[name, contender][SIZES.index(size)] = 100 * result["score"]
+            draws = curves[name, contender].setdefault(SIZES.index(size), [])
+            draws.append(100 * result["score"])
 
     figure = Figure(figsize=(3.8 * len(options.corpora), 3.7), layout="constrained")
     panels = figure.subplots(1, len(options.corpora), squeeze=False)[0]
     for name, axes in zip(options.corpora, panels, strict=True):
         for contender, style in STYLES.items():
             if points := sorted(curves[name, contender].items()):
-                axes.plot([place for place, _ in points], [score for _, score in points], **style)
+                means = [statistics.mean(draws) for _, draws in points]
+                axes.plot([place for place, _ in points], means, **style)
         axes.set(title=name, xlabel="Labelled rows a label")
         axes.set_xticks(range(len(SIZES)), ["all" if size is None else size for size in SIZES])
         axes.spines[["top", "right"]].set_visible(False)

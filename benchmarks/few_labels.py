@@ -1,7 +1,8 @@
 """Scores with few labels or none, on all the test rows, and whether the reported ones were honest.
 
 A case is CORPUS:SIZE, with +unlabelled to add 5,000 such texts and @N for the Nth random draw.
-SIZE is rows a label, rows in all for tags, or `all`. Example: news:0+unlabelled tweets:32@1
+SIZE is rows a label, or rows in all for tags. Example: news:0+unlabelled tweets:32@1
+With a SIZE of `all`, the corpus is run as it is, with its own validation rows.
 The seconds include every fold, and answering the test rows.
 """
 
@@ -14,6 +15,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.few_label_data import Corpus, parse_case
+from benchmarks.in_process import run_stages
 from benchmarks.measuring import corpora_parser, print_header, print_row
 from lgda_core.vectors.kept_states import keeping_states
 
@@ -22,6 +24,8 @@ def measure(corpora: Path, case: str, device: str, states: Path | None) -> dict:
     name, size, unlabelled, seed = parse_case(case)
     corpus = Corpus(corpora / f"{name}.parquet")
     with tempfile.TemporaryDirectory() as folder, keeping_states(states):
+        if size is None:
+            return {"case": case} | measure_whole(corpus, device, Path(folder))
         trained = corpus.train(corpus.draw(size, seed), device, Path(folder), unlabelled=unlabelled)
         started = time.process_time()
         result = {"case": case, "score": corpus.score_model(trained.model.model, device)}
@@ -32,6 +36,21 @@ def measure(corpora: Path, case: str, device: str, states: Path | None) -> dict:
         result["reported"] = trained.scores["metrics"][corpus.metric]
         result["interval"] = trained.scores["intervals"][corpus.metric]
     return result | {"used": trained.model.report["used"]}
+
+
+def measure_whole(corpus: Corpus, device: str, folder: Path) -> dict:
+    trained = run_stages(corpus.path, {}, device, folder)
+    scores, report = trained.scores, trained.model.report
+    assert scores
+    return {
+        "score": scores["metrics"][corpus.metric],
+        "interval": scores["intervals"][corpus.metric],
+        "validation_loss": report["validation"]["loss"],
+        "without_encoder": scores.get("without_encoder"),
+        "texts_per_second": scores["texts_per_second"],
+        "used": report["used"],
+        "seconds": trained.processor_seconds,
+    }
 
 
 def print_result(result: dict) -> None:
