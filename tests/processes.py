@@ -41,12 +41,12 @@ def create_process_pool(name):
         )
 
 
-def wait_for(condition, seconds=240):
+def wait_for(condition, seconds=240, pause=0.05):
     """Poll until the condition gives something true. The limit only keeps a failure finite."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 

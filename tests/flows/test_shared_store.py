@@ -64,7 +64,7 @@ def test_two_workers_each_train_a_model_that_this_machine_would(
     with ExitStack() as stack, get_client(sync_client=True) as client:
         for worker in workers:
             stack.callback(start_worker(worker, "gpu").pull_the_plug)
-        wait_for(lambda: len(client.read_workers_for_work_pool("gpu")) == 2)
+        wait_for(lambda: len(client.read_workers_for_work_pool("gpu")) == 2, pause=0.5)
         with ThreadPoolExecutor(2) as threads:
             runs = [
                 threads.submit(copy_context().run, run_on, "pool:gpu", seed, until="train")
