@@ -52,7 +52,8 @@ def report_personal_data(report: Any, found: Counter[str], kinds: Collection[str
     report["warnings"] = [redact(warning, kinds) for warning in report["warnings"]]
     if replaced := {kind: found[kind] for kind in KINDS if found[kind] and kind in kinds}:
         report["redacted"] = {kind: found[kind] for kind in kinds}
-        report["warnings"].append(f"Replaced {_name_counts(replaced)} with placeholders.")
+        by = "a placeholder" if sum(replaced.values()) == 1 else "placeholders"
+        report["warnings"].append(f"Replaced {_name_counts(replaced)} with {by}.")
     if kept := {kind: found[kind] for kind in KINDS if found[kind] and kind not in kinds}:
         report["personal_data"] = kept
         report["warnings"].append(

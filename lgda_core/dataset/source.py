@@ -232,7 +232,7 @@ def locate(data: str | Path, named: Mapping[str, Callable[[], Path]]) -> Path:
 def require_file(name: str | Path, role: str) -> Path:
     path = Path(name).expanduser()
     if not path.is_file():
-        raise InputError(f"The {role} {path} does not exist. Check the path.")
+        raise InputError(f"The {role} {path} does not exist.")
     return path
 
 

@@ -19,4 +19,8 @@ def clean_string(text: str) -> str:
 
 def without_lone_surrogates(text: str) -> str:
     """A text cut in the middle of an emoji leaves half a pair, which no file can hold."""
-    return _LONE_SURROGATE.sub("\ufffd", text)
+    try:
+        text.encode()  # Far quicker than searching.
+    except UnicodeEncodeError:
+        return _LONE_SURROGATE.sub("\ufffd", text)
+    return text

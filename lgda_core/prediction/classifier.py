@@ -93,7 +93,7 @@ class Predictor(Ensemble):
         if frames.is_frame(texts):
             texts = frames.texts_of(texts, self.card.text_columns)
         remaining = map(_as_text, texts)
-        # As the reader of files does. An earlier model's answers to Python strings must not change.
+        # Clean the texts as those of a file are, except for older models, whose answers must stay.
         if int(self.tokenizer.identity["rules"]) > 2:
             remaining = map(clean_string, remaining)
         while batch := list(islice(remaining, _TEXTS_AT_ONCE)):

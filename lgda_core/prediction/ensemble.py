@@ -1,5 +1,6 @@
 """A loaded model folder: its members' logits, blended, and its decision rule."""
 
+import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,8 @@ from lgda_core.prediction.word_centroids import WordCentroids
 from lgda_core.text.tokenizer import reopen_tokenizer
 from lgda_core.text.vocabulary import Vocabulary
 
+logger = logging.getLogger(__name__)
+
 
 class Ensemble:
     def __init__(self, folder: Path, device: str = "auto") -> None:
@@ -39,6 +42,7 @@ class Ensemble:
         )
         identity = self.card.tokenizer_identity
         self.tokenizer = reopen_tokenizer(self.card.tokenize, identity, device=device)
+        self._has_warned_of_cut = False
         # The digests of the texts that it was trained or validated on, if it kept them.
         self.seen_digests: np.ndarray | None = None
         if self.card.familiarity:
@@ -53,7 +57,20 @@ class Ensemble:
     def read(self, texts: Iterable[str]) -> tuple[list[str], list[list[str]]]:
         """Give the texts as the members are to see them, and their tokens."""
         redacted = list(map(self.redact, texts))
-        return redacted, self.tokenizer.tokenize(redacted)
+        tokens = self.tokenizer.tokenize(redacted)
+        self.warn_of_cut(max(map(len, tokens), default=0))
+        return redacted, tokens
+
+    def warn_of_cut(self, longest: int) -> None:
+        """Say once that this model does not read a text of so many tokens to its end."""
+        most = self.card.model.max_tokens
+        if longest > most and not self._has_warned_of_cut:
+            self._has_warned_of_cut = True
+            logger.warning(
+                f"Warning: This model reads only the first {most:,} tokens of a text, and some "
+                "texts are longer. To have them read whole, train a new model with the default "
+                "settings."
+            )
 
     def logits(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> np.ndarray:
         by_member = {name: member.logits(texts, tokens) for name, member in self.members.items()}

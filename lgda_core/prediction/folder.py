@@ -55,7 +55,7 @@ def save_model(
 def read_card(folder: Path) -> ModelCard:
     """Read the card, once every file has matched its checksum."""
     if not (folder / CARD).is_file():
-        raise InputError(f"{folder} is not a model folder: it has no {CARD}.")
+        raise InputError(f"{folder} is not a model folder, as it has no {CARD}. Check the path.")
     try:
         document = json.loads((folder / CARD).read_bytes())
         if document["format"] > MODEL_FORMAT:
@@ -70,7 +70,7 @@ def read_card(folder: Path) -> ModelCard:
     if value_digest(fields) != checksums.get(CARD):
         raise _damaged(folder, f"{CARD} was changed after training")
     if (name := fields["model"]["name"]) not in MODEL_NAMES:
-        raise InputError(f"The model in {folder} is a {name!r}, which needs a newer lgda.")
+        raise InputError(f"The model in {folder} is of the unknown kind {name!r}. Upgrade lgda.")
     profile = fields.get("profile") and TextProfile(**fields["profile"])
     card = parse_card(fields if "blend" in fields else _from_format_1(fields), profile)
     for name in _files_of(card):

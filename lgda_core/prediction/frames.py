@@ -27,11 +27,11 @@ def texts_of(
 ) -> list[str]:
     """Choose and join the text columns as those of a file are. The texts stay as typed."""
     if hasattr(frame, "collect"):
-        raise InputError("The frame is lazy. Call its collect() first.")
+        raise InputError("The frame is a LazyFrame. Call its collect() method first.")
     if not is_frame(frame):
-        raise InputError(f"A {type(frame).__name__} is no pandas or polars DataFrame.")
+        raise InputError(f"Give a pandas or polars DataFrame, not a {type(frame).__name__}.")
     names = column_names(frame.columns)
-    # A schema tells that the names are no first row of data. Its types are not needed.
+    # Having a schema marks the names as a real header. Its types are not needed.
     schema = pa.schema((name, pa.null()) for name in names)
     table = Table("The frame", _rows(frame, names), columns=names, schema=schema)
     wanted = [asked] if isinstance(asked, str) else list(map(str, asked or ()))

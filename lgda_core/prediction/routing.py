@@ -46,7 +46,7 @@ class Routing:
                 "Give a share between 0 and 1, such as 0.95."
             )
         if self.per_label and self.precision is None:
-            raise InputError("--per-label needs a target, as in --precision 0.95.")
+            raise InputError("--per-label needs a target precision. Add, say, --precision 0.95.")
         if self.unfamiliar:
             require_familiarity(card)
         if self.precision is not None:
@@ -104,7 +104,7 @@ class Routing:
         is_accepted = is_eligible & (answers.confidence >= needed)
         if not card.ancestor_acceptance:
             return {"accepted": is_accepted.tolist()}
-        # Ancestors are proved together, and so cannot keep a promise for each label.
+        # All ancestors share one threshold, so they cannot meet a precision for each label.
         least = math.inf if self.per_label else card.ancestor_acceptance.threshold(self.precision)
         labels = list(card.label_counts)
         backed_off = [deepest_ancestor(it, least) for it in paths_of(answers, labels, card.scheme)]
@@ -122,14 +122,14 @@ class Routing:
         barred = [name for name, at in zip(card.label_counts, by_label, strict=True) if at > 1]
         if not barred:
             return ""
-        which = f" as {listing(map(card.scheme.name, barred), _LABELS_NAMED)}"
-        if math.isinf(overall):
-            which = (
-                " as predicted, though it may be by an ancestor" if card.ancestor_acceptance else ""
-            )
+        which = "no row is accepted"
+        if not math.isinf(overall):
+            which += f" as {listing(map(card.scheme.name, barred), _LABELS_NAMED)}"
+        elif card.ancestor_acceptance:
+            which = "rows can be accepted only with a more general label"
         return (
-            f"the validation rows cannot vouch for a precision of {self.precision:g}, so no row is "
-            f"accepted{which}. Ask for less, or train with more validation rows."
+            f"The validation rows cannot confirm a precision of {self.precision:g}, so {which}. "
+            "Ask for a lower --precision, or train on more rows."
         )
 
     def _thresholds(self, card: ModelCard) -> tuple[float, np.ndarray]:
@@ -137,16 +137,16 @@ class Routing:
         assert self.precision is not None
         if not card.training_rows:
             raise InputError(
-                "This model is unmeasured, and promises no precision: it had no labelled rows. "
-                "Label some, and train again."
+                "This model was trained without labelled rows, so its precision is unknown. "
+                "Label some rows and train again."
             )
         if card.acceptance is None:
-            raise _too_old("set no thresholds for a precision")
+            raise _too_old("--precision")
         overall = card.acceptance.threshold(self.precision)
         if not self.per_label:
             return overall, np.full(len(card.label_counts), overall)
         if (by_label := card.acceptance_by_label) is None:
-            raise _too_old("set no thresholds for each label")
+            raise _too_old("--per-label")
         own = [
             by_label[label].threshold(self.precision) if label in by_label else math.inf
             for label in card.label_counts
@@ -156,8 +156,8 @@ class Routing:
 
 def require_familiarity(card: ModelCard) -> None:
     if card.familiarity is None:
-        raise _too_old("gave it no familiarity score")
+        raise _too_old("the familiarity score")
 
 
-def _too_old(lack: str) -> InputError:
-    return InputError(f"This model is from an lgda that {lack}. Train it again.")
+def _too_old(feature: str) -> InputError:
+    return InputError(f"This model is from an older lgda, which lacked {feature}. Train it again.")

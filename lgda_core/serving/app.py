@@ -17,7 +17,7 @@ from lgda_core.errors import InputError, RunError
 from lgda_core.prediction.answers import Answers
 from lgda_core.prediction.routing import Routing
 from lgda_core.serving import messages, work
-from lgda_core.serving.batcher import Batcher, Servable, is_small
+from lgda_core.serving.batcher import Batcher, is_small
 from lgda_core.serving.bodies import TOO_LARGE, BoundedRoute, too_many_texts
 from lgda_core.serving.metrics import Metrics, MetricsMiddleware
 
@@ -50,7 +50,7 @@ def create_app(
 
     @app.get("/health", response_model_exclude_none=True)
     async def health() -> messages.Health:
-        """It answers 200 for as long as a model is served, whatever the registry does."""
+        """Answers 200 as long as a model is being served, even if the registry is down."""
         registry = "failing" if batcher.registry_fault else "ok"
         return messages.Health(status="ok", registry=registry if follows_registry else None)
 
@@ -76,14 +76,19 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
             raise too_many_texts()
         model = batcher.model
         routing = Routing(question.precision, question.per_label, question.top, question.unfamiliar)
-        routing.check(model.classifier.card)
+        routing.check(card := model.classifier.card)
 
         def describe(answers: Answers, texts: Sequence[str]) -> list[messages.Prediction]:
-            columns = routing.columns(model.classifier.card, answers, texts)
-            predictions = _describe(model.classifier, columns, answers)
-            for each in predictions:
-                is_single = isinstance(each.prediction, str)
-                for label in [each.prediction] if is_single else each.prediction:
+            columns, predictions = routing.columns(card, answers, texts), []
+            for row, of_labels in enumerate(answers.probabilities.tolist()):
+                cells = {name: column[row] for name, column in columns.items()}
+                if card.blend.shortlists:
+                    probabilities = dict(zip(cells["top"], cells["top_probabilities"], strict=True))
+                else:
+                    probabilities = dict(zip(card.label_counts, of_labels, strict=True))
+                predictions.append(messages.Prediction(**cells, probabilities=probabilities))
+                given = cells["prediction"]
+                for label in [given] if card.task == "single" else given:
                     metrics.predictions.labels(label).inc()
             return predictions
 
@@ -123,20 +128,6 @@ def _model_routes(batcher: Batcher, metrics: Metrics, max_work: float) -> APIRou
     return router
 
 
-def _describe(
-    model: Servable, columns: dict[str, list], answers: Answers
-) -> list[messages.Prediction]:
-    predictions = []
-    for row, of_labels in enumerate(answers.probabilities.tolist()):
-        cells = {name: column[row] for name, column in columns.items()}
-        if model.card.blend.shortlists:
-            probabilities = dict(zip(cells["top"], cells["top_probabilities"], strict=True))
-        else:
-            probabilities = dict(zip(model.labels, of_labels, strict=True))
-        predictions.append(messages.Prediction(**cells, probabilities=probabilities))
-    return predictions
-
-
 def _as_json(predictions: list[messages.Prediction]) -> bytes:
     return ",".join(each.model_dump_json(exclude_none=True) for each in predictions).encode()
 
@@ -155,7 +146,9 @@ def _encodable(place: object) -> str:
 
 
 async def _refuse_input(request: Request, error: Exception) -> Response:
-    detail = str(error) if isinstance(error, InputError) else "The body is not JSON in UTF-8."
+    detail = (
+        str(error) if isinstance(error, InputError) else "The request's body must be JSON in UTF-8."
+    )
     return JSONResponse({"detail": detail}, 422)
 
 

@@ -117,7 +117,7 @@ def _count_texts(batch: list[_Request]) -> int:
 
 
 def _count_that_fit(texts: Sequence[str], characters: int) -> int:
-    """How many of the first texts make a batch of at most so many characters."""
+    """Count how many of the first texts fit in one batch of this many characters."""
     for taken, text in enumerate(texts[:_TEXTS_IN_BATCH]):
         characters -= len(text)
         if characters < 0:

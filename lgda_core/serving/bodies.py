@@ -40,4 +40,4 @@ def _refuse_many_values(body: bytes) -> None:
 
 
 def too_many_texts() -> HTTPException:
-    return HTTPException(413, f"The limit is {MAX_TEXTS:,} texts in a request.")
+    return HTTPException(413, f"Send at most {MAX_TEXTS:,} texts in one request.")

@@ -16,7 +16,7 @@ from lgda_core.serving.batcher import Batcher
 from lgda_core.serving.bodies import TOO_LARGE, BoundedRoute
 from lgda_core.serving.work import check_texts, estimate_work
 
-# Predictions take turns slice by slice, but an explanation keeps the next waiting until it ends.
+# An explanation gets less of the limit than predictions do, as it blocks the next until it ends.
 _SHARE_FOR_EXPLANATION = 0.5
 
 
@@ -45,7 +45,7 @@ def _explain_within(
     if work > limit * _SHARE_FOR_EXPLANATION:
         raise HTTPException(
             413,
-            f"This explanation is about {work:.3g} seconds of one core's work, and the limit is "
+            f"This explanation would take about {work:.3g} seconds on one core, and the limit is "
             f"{limit * _SHARE_FOR_EXPLANATION:g}. Send a shorter text, ask for another method, or "
             f"start the server with --max-work {ceil(work / _SHARE_FOR_EXPLANATION)}.",
         )

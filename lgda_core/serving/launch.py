@@ -19,9 +19,9 @@ SERVER_OPTIONS = [
     click.Option(["--port"], type=click.IntRange(0, 65535), default=8000, show_default=True),
     click.Option(
         ["--token"],
-        help=f"Ask clients for this bearer token. Prefer ${_TOKEN_VARIABLE}, which `ps` hides.",
+        help=f"Require this bearer token. ${_TOKEN_VARIABLE} is safer, as `ps` does not show it.",
     ),
-    click.Option(["--no-token"], is_flag=True, help="Let all who can reach --host use the model."),
+    click.Option(["--no-token"], is_flag=True, help="Let anyone on the network use the model."),
     click.Option(
         ["--allowed-hosts"],
         envvar="LGDA_ALLOWED_HOSTS",
@@ -35,7 +35,7 @@ SERVER_OPTIONS = [
         default=20,
         show_default=True,
         metavar="SECONDS",
-        help="Refuse a request that is more work for one core. An explanation may take half of it.",
+        help="Refuse requests that would take longer on one core. Explanations get half of this.",
     ),
 ]
 
@@ -52,7 +52,7 @@ def run_server(
     """Check the flags before `build_app`, which is given the token and may be slow."""
     token = (token or os.environ.get(_TOKEN_VARIABLE, "")).strip()
     if not (token.isascii() and token.isprintable()):
-        raise InputError("A token goes into an HTTP header, and can hold only printable ASCII.")
+        raise InputError("The token may hold only printable ASCII characters. Choose another.")
     _, address = _resolve(host, port)
     is_loopback = ipaddress.ip_address(address[0]).is_loopback
     if not (token or no_token or is_loopback):
@@ -71,10 +71,10 @@ def run_server(
     app = RefuseOtherSites(build_app(token), f"{shown_host},{allowed_hosts}")
     listener = listen(host, port)
     url = f"http://{shown_host}:{listener.getsockname()[1]}"
-    click.echo(f"Serving {name} at {url}, with its routes at {url}/docs", err=True)
+    click.echo(f"Serving {name} at {url}, with documentation at {url}/docs", err=True)
     # By default the scoring thread could keep the event loop waiting for 5 ms at each of its turns.
     sys.setswitchinterval(0.0005)
-    gc.freeze()  # A search of the libraries' objects for garbage would stop all for 0.2 s.
+    gc.freeze()  # Or collecting garbage among the libraries' objects would stall requests 0.2 s.
     uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
@@ -83,7 +83,9 @@ def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
-        raise RunError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+        raise RunError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port."
+        ) from None
     # asyncio sets this only on sockets that it made. Without it, each answer waits 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -93,6 +95,6 @@ def _resolve(host: str, port: int) -> tuple[socket.AddressFamily, tuple]:
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise InputError(f"--host {host!r} is no address, or name of one.") from None
+        raise InputError(f"--host {host!r} is not a known host name or IP address.") from None
     family, _, _, _, address = min(found)  # IPv4 first, as clients expect of localhost.
     return family, address

@@ -22,14 +22,14 @@ class Question(BaseModel):
     precision: float | None = Field(
         None, gt=0, lt=1, description="Adds `accepted`, for a target precision such as 0.95."
     )
-    per_label: bool = Field(False, description="Holds `precision` for each predicted label.")
-    top: int | None = Field(None, ge=1, description="Adds `top`: so many of the likeliest labels.")
+    per_label: bool = Field(False, description="Each predicted label must meet `precision`.")
+    top: int | None = Field(None, ge=1, description="Adds `top`, this many likeliest labels.")
     unfamiliar: bool = Field(False, description="Adds `familiarity` and `unfamiliar`.")
 
     @model_validator(mode="after")
     def _has_one_kind(self) -> Self:
         if (self.text is None) == (self.texts is None):
-            raise ValueError("give either `text` or `texts`")
+            raise ValueError("give either `text` or `texts`, but not both")
         return self
 
 

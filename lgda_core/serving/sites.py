@@ -26,7 +26,7 @@ class RefuseOtherSites:
         self._names = list(_LOOPBACK)
         for given in allowed_hosts.replace(",", " ").split():
             if not (name := _host_name(given)):
-                raise InputError(f"The allowed host {given!r} is no name, such as ml.example.org.")
+                raise InputError(f"The allowed host {given!r} must be a name, such as example.org.")
             self._names.append(name)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -35,13 +35,13 @@ class RefuseOtherSites:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})  # Before it is accepted, this answers 403.
         else:
-            reason = f"The {header} is another site's. To allow it, name it in {HOSTS_VARIABLE}."
+            reason = f"The {header} header names another site. To allow it, set {HOSTS_VARIABLE}."
             await PlainTextResponse(reason, 403)(scope, receive, send)
 
     def _foreign(self, headers: Headers) -> str | None:
         """Name the header that shows a request to come from another site, if one does."""
         host, origin = headers.get("host", ""), headers.get("origin")
-        # An address cannot be rebound, and a container's health checks come by one.
+        # DNS rebinding needs a name, so an IP address is safe. Health checks use one.
         if not (_is_address(_host_name(host)) or self._is_allowed(host)):
             return "Host"
         if origin and not (origin.partition("://")[2] == host or self._is_allowed(origin)):
@@ -53,7 +53,7 @@ class RefuseOtherSites:
 
 
 def _host_name(place: str) -> str:
-    """Leave out any scheme and port. What is malformed has no name."""
+    """Strip any scheme and port. Return an empty string if `place` is malformed."""
     try:
         return urlsplit(place if "://" in place else f"//{place}").hostname or ""
     except ValueError:

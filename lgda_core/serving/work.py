@@ -22,21 +22,16 @@ def check_texts(model: Servable, texts: Sequence[str], limit: float) -> None:
     for fitting, work in enumerate(estimate_work(model, texts)):
         total += work
         if total > limit:
-            which = (
-                f"Only the first {fitting:,} of these texts fit"
-                if fitting
-                else "The first text does not fit"
-            )
+            remedy = f"Send only the first {fitting:,} texts" if fitting else "Send a shorter text"
             raise HTTPException(
                 413,
-                f"{which} in the limit on a request, which "
-                f"is {limit:g} seconds of one core's work. Send fewer or shorter texts at a time, "
-                "or start the server with a higher --max-work.",
+                f"This request would take over the limit of {limit:g} seconds on one core. "
+                f"{remedy}, or start the server with a higher --max-work.",
             )
 
 
 def estimate_work(model: Servable, texts: Sequence[str]) -> Iterator[float]:
-    """Go by the ids that each member reads: words, n-grams or subwords."""
+    """Estimate each text's work from the ids that each member reads: words, n-grams or subwords."""
     rates = {member: member.seconds_per_id() + _SECONDS_PER_ID for member in model.members.values()}
     tokenizer = TreebankTokenizer()  # Stanza's gives about as many tokens, but far more slowly.
     for text in texts:

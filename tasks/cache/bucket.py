@@ -7,11 +7,12 @@ by their contents, and its manifest last: until then the entry does not exist.
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from lgda.tasks.runtime.s3_faults import is_passing, is_s3_fault
+from lgda.tasks.runtime.s3_faults import is_s3_fault, may_recover
 from lgda_core.errors import InputError, RunError, TransientError
 
 Result = TypeVar("Result")
@@ -22,6 +23,15 @@ SECONDS_BEFORE_RETRY = (1.0, 4.0)
 _MISSING = ("404", "NoSuchKey")
 
 
+def retrying(call: Callable[[], Result]) -> Result:
+    """Try again after a short pause if `call` raises TransientError."""
+    for seconds in SECONDS_BEFORE_RETRY:
+        with suppress(TransientError):
+            return call()
+        time.sleep(seconds)
+    return call()
+
+
 class Bucket:
     """An s3:// prefix. Objects are named relative to it."""
 
@@ -29,7 +39,7 @@ class Bucket:
         self.address = address
         self._bucket, _, self._prefix = address.removeprefix("s3://").rstrip("/").partition("/")
         if not address.startswith("s3://") or not self._bucket:
-            raise InputError(f"{address!r} is no address of the form s3://bucket/folder.")
+            raise InputError(f"{address!r} is not an address of the form s3://bucket/folder.")
 
     @classmethod
     def of_store(cls) -> Self | None:
@@ -76,19 +86,17 @@ class Bucket:
         try:
             import boto3
         except ImportError:
-            raise InputError(f"{self.address} needs: pip install 'lgda[cluster]'") from None
+            raise InputError("To use S3, install boto3: pip install 'lgda[cluster]'") from None
         return boto3.Session().client("s3")
 
     def _retrying(self, call: Callable[[], Result]) -> Result:
-        pauses = list(SECONDS_BEFORE_RETRY)
-        while True:
+        def attempt() -> Result:
             try:
                 return call()
             except Exception as error:
                 if not is_s3_fault(error):
                     raise
-                if not is_passing(error):
-                    raise RunError(f"Cannot use {self.address}: {error}") from error
-                if not pauses:
-                    raise TransientError(f"Cannot reach {self.address}: {error}") from error
-            time.sleep(pauses.pop(0))
+                kind = TransientError if may_recover(error) else RunError
+                raise kind(f"Cannot use {self.address}: {error}") from error
+
+        return retrying(attempt)

@@ -49,7 +49,7 @@ def conceal(data: str) -> str:
 
 
 def conceal_all(value: Any) -> Any:
-    """Conceal a string, or the strings in settings. A query is no address, whatever it quotes."""
+    """Conceal a string, or the strings in settings. SQL queries are left as they are."""
     if isinstance(value, dict):
         return {name: it if "query" in name else conceal_all(it) for name, it in value.items()}
     return conceal(value) if isinstance(value, str) else value

@@ -48,7 +48,7 @@ def save_query(address: str, query: str, folder: Path, *, sort: bool) -> Path:
         is_down = error.connection_invalidated if connection else not _REFUSED.search(cause)
         raise (TransientError if is_down or "is locked" in cause else InputError)(cause) from None
     except SQLAlchemyError as error:
-        raise InputError(f"Give a SELECT, and a driver that is not async. {error}") from None
+        raise InputError(f"Give a SELECT query, and use a synchronous driver. {error}") from None
     if not count:  # JSON Lines could not name the columns.
         write_table(file := file.with_suffix(".parquet"), pa.table(dict.fromkeys(names, ())))
     elif sort:
@@ -63,11 +63,11 @@ def _open_engine(address: str) -> sqlalchemy.Engine:
             driver = "psycopg" if find_spec("psycopg") else "psycopg2"
             url = url.set(drivername=f"postgresql+{driver}")
         if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-            raise InputError(f"{url.database} does not exist. An absolute path takes four slashes.")
+            raise InputError(f"{url.database} does not exist. For a full path, write sqlite:////.")
         return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
     except ImportError as error:
         package = _PACKAGES.get(error.name or "", error.name)
-        raise InputError(f"Its driver is missing. Install it: pip install {package}") from None
+        raise InputError(f"The database's driver is missing. Run: pip install {package}") from None
     except (ArgumentError, ValueError) as error:
         raise InputError(
             f"SQLAlchemy does not know this address ({error}). Correct it, or install the "

@@ -13,7 +13,7 @@ _PACKAGES = {"gs": "gcsfs", "gcs": "gcsfs", "az": "adlfs", "abfs": "adlfs", "sft
 
 
 def download(address: str, folder: Path) -> Path:
-    """Give the copy in `folder`. That of a pattern is a pattern again."""
+    """Return the path of the copy in `folder`. For a pattern, that is a local pattern."""
     parts = address.rstrip("/").split("/")
     fixed = next((index for index, part in enumerate(parts) if "*" in part), len(parts))
     base, pattern = "/".join(parts[:fixed]), "/".join(parts[fixed:])
@@ -24,7 +24,7 @@ def download(address: str, folder: Path) -> Path:
     import fsspec  # Slow to import.
 
     if scheme not in fsspec.available_protocols():
-        raise InputError("That is no address of files. For a database, give --query.")
+        raise InputError("This is not an address of files. If it is a database, give --query.")
     try:
         if scheme in ("http", "https"):
             return _download_page(address, folder / _file_name(address))
@@ -38,7 +38,7 @@ def download(address: str, folder: Path) -> Path:
         raise
     except ImportError as error:
         remedy = f"Install it: pip install {_PACKAGES[scheme]}" if scheme in _PACKAGES else error
-        raise InputError(f"Its driver is missing. {remedy}") from None
+        raise InputError(f"The package that reads it is missing. {remedy}") from None
     except Exception as error:  # The file systems have no common error.
         raise _classify(error) from None
 
@@ -67,7 +67,7 @@ def _copy_files(
         raise NoFilesError("No file matches it.") if pattern else InputError("It does not exist.")
     for name in wanted:
         if not (copy / name).resolve().is_relative_to(copy.resolve()):
-            raise InputError(f"It holds {name!r}, which is no name for a file.")
+            raise InputError(f"It holds a file with the unsafe name {name!r}. Rename that file.")
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         fetch(name, copy / name)
     return copy / pattern

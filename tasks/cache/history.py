@@ -9,7 +9,7 @@ from lgda_core.digests import value_digest
 from lgda_core.pipeline.keys import StageKey
 
 _NOT_OF_THE_DATA = {"the encoder", "the sentence encoder", "published vectors", "the labels' words"}
-# An input with a value for each row differs whenever the rows do, which is then the only cause.
+# When the rows change, so do these other inputs, which are then not worth naming as causes.
 _FOLLOW_FROM = {
     "texts": ("tokens", "the split column", "dates", "groups"),
     "training texts": ("labels", "texts as typed", "summaries", "the folds"),

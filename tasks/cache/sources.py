@@ -7,17 +7,17 @@ not redacted, so only that user can read it, and it is deleted when the work end
 import atexit
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from lgda.data import DATA_SETS
-from lgda.tasks.cache import bucket
+from lgda.tasks.cache.bucket import retrying
 from lgda.tasks.cache.credentials import conceal, fill_in, is_address, mask
 from lgda.tasks.cache.downloads import download
 from lgda_core.dataset.source import locate
@@ -80,19 +80,15 @@ def origin_of(source: Path) -> str:
 def _fetch(given: str, query: str, sort: bool, folder: Path) -> Path:
     """Try again while the source is down. No error that leaves here holds a secret."""
     address = fill_in(given)
-    is_retried_by_bucket = address.startswith("s3://")
-    pauses = [] if is_retried_by_bucket else list(bucket.SECONDS_BEFORE_RETRY)
-    while True:
-        try:
-            if not query:
-                return download(address, folder)
-            from lgda.tasks.cache.database import save_query  # SQLAlchemy is slow to import.
+    fetch = partial(download, address, folder)
+    if query:
+        from lgda.tasks.cache.database import save_query  # SQLAlchemy is slow to import.
 
-            return save_query(address, query, folder, sort=sort)
-        except (InputError, TransientError) as error:
-            if isinstance(error, InputError) or not pauses:
-                raise type(error)(f"{mask(given)}: {mask(str(error), address)}") from None
-        time.sleep(pauses.pop(0))
+        fetch = partial(save_query, address, query, folder, sort=sort)
+    try:
+        return fetch() if address.startswith("s3://") else retrying(fetch)  # Bucket retries itself.
+    except (InputError, TransientError) as error:
+        raise type(error)(f"{mask(given)}: {mask(str(error), address)}") from None
 
 
 def _delete_abandoned_copies() -> None:

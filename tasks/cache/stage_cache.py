@@ -5,7 +5,7 @@ the state that it returns.
 """
 
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -44,13 +44,13 @@ class Outcome:
 
 
 class Watcher(Protocol):
-    """It hears of each stage and member, from any thread, and must return at once."""
+    """Is told about each stage and member, from any thread. Its methods must return at once."""
 
     def began(self, stage: str) -> None:
-        """Only one that is not cached begins."""
+        """Called only for a stage that is not cached."""
 
     def advanced(self, stage: str, done: int, total: int, note: str, check: Check | None) -> None:
-        """As a Progress is called."""
+        """Called with each report of the stage's progress."""
 
     def ended(self, stage: str, outcome: Outcome) -> None: ...
 
@@ -73,7 +73,21 @@ class StageCache(Runner):
         self._last_task_run: UUID | None = None
 
     def run(self, step: Step[Output]) -> Output:
-        return self._as_task(step.key, partial(self._find_or_compute, step))
+        key = step.key
+
+        @task(name=key.stage, task_run_name=key.stage, cache_policy=NO_CACHE, persist_result=False)
+        def stage() -> Any:
+            started = time.perf_counter()
+            try:
+                artifact, reason = self._find_or_compute(step)
+            finally:
+                self._last_task_run = UUID(task_run.id)  # Set last, as train outlasts its members.
+            self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
+            return Completed(
+                name="Completed" if reason else "Cached", message=reason, data=artifact
+            )
+
+        return stage().result()
 
     def has(self, key: StageKey) -> bool:
         with self.store.lock(key.name):
@@ -83,23 +97,6 @@ class StageCache(Runner):
         super().close()
         if self._last_task_run:
             wait_until_recorded(self._last_task_run)
-
-    def _as_task(self, key: StageKey, obtain: Callable[[], tuple[Output, str]]) -> Output:
-        """`obtain` gives the artifact, and why it had to be computed."""
-
-        @task(name=key.stage, task_run_name=key.stage, cache_policy=NO_CACHE, persist_result=False)
-        def stage() -> Any:
-            started = time.perf_counter()
-            try:
-                artifact, reason = obtain()
-            finally:
-                self._last_task_run = UUID(task_run.id)  # Set last, as train outlasts its members.
-            self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
-            return Completed(
-                name="Completed" if reason else "Cached", message=reason, data=artifact
-            )
-
-        return stage().result()
 
     def _find_or_compute(self, step: Step[Output]) -> tuple[Output, str]:
         key = step.key

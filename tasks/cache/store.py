@@ -80,8 +80,8 @@ class Store:
                 if (artifact := look(kind, name)) and artifact.digest() == digest:
                     return artifact
         raise RunError(
-            f"The store has no whole {name}. Give every machine the same {STORE_VARIABLE}; if "
-            "they have it, compute that stage again with --redo."
+            f"{name} is missing from the store, or damaged. Check that every machine has the same "
+            f"{STORE_VARIABLE}. If so, compute that stage again with --redo."
         )
 
     @contextmanager

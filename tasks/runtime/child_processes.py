@@ -41,7 +41,7 @@ class ChildProcesses(ExitStack):
             return json.loads(printed)
         if status < 0:
             raise RunError(
-                f"Signal {-status} ended it, perhaps for lack of memory. Its log is {log}."
+                f"It was killed by signal {-status}, perhaps for lack of memory. Its log is {log}."
             )
         cause = log.read_text(errors="replace").strip().rpartition("\n")[2]
         raise InputError(cause) if status == 2 else RunError(f"{cause} Its log is {log}.")

@@ -19,7 +19,7 @@ from lgda.tasks.runtime.servers import without_password
 from lgda.tasks.runtime.workspace import Workspace
 
 FLOW_RUN_TAG, CAUSE_TAG = "prefect.flow_run_id", "cause"
-_VANISHED = "Its process ended unannounced, as after kill -9 or a power cut."
+_VANISHED = "Its process ended without warning, as after kill -9 or a power cut."
 _LONGEST_CAUSE = 2_000
 # A file system's clock is coarser than ours.
 _SECONDS_OF_SLACK = 1
@@ -44,7 +44,7 @@ def prefect_tags() -> dict[str, str]:
 
 
 def end_badly(client: MlflowClient, run_id: str, error: BaseException) -> None:
-    """A signal or a cancellation is no Exception, and kills a run. Anything else fails it."""
+    """Mark the run KILLED after a signal or a cancellation, and FAILED after an Exception."""
     has_failed = isinstance(error, Exception)
     cause = str(error) if has_failed else "It was stopped or cancelled."
     tag = f"{type(error).__name__}: {cause}"[:_LONGEST_CAUSE].encode(errors="replace").decode()

@@ -12,9 +12,8 @@ from mlflow.entities import Run, ViewType
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
-from lgda.tasks.runtime.addresses import page_address
 from lgda.tasks.runtime.internals import move_mlflow_artifacts
-from lgda.tasks.runtime.s3_faults import is_passing, is_s3_fault
+from lgda.tasks.runtime.s3_faults import is_s3_fault, may_recover
 from lgda.tasks.runtime.servers import without_password
 from lgda.tasks.runtime.templates import copy_template, save_template
 from lgda.tasks.runtime.workspace import Workspace
@@ -38,7 +37,7 @@ def is_database(uri: str) -> bool:
 
 
 def artifact_root(workspace: Workspace) -> str:
-    """With the user's database, the variable that `mlflow server` reads for this comes first."""
+    """Keep artifacts in the workspace, unless the user's own MLflow names another place."""
     chosen = users_tracking_uri() and os.environ.get("MLFLOW_DEFAULT_ARTIFACT_ROOT")
     return chosen.rstrip("/") if chosen else (workspace.root / _ARTIFACTS).as_uri()
 
@@ -47,7 +46,7 @@ def mlflow_link(workspace: Workspace, route: str, view: str = "") -> str:
     """Without the query, MLflow's page opens on its views for language models."""
     uri = tracking_uri(workspace)
     is_served = uri.startswith("http")
-    address = without_password(uri).rstrip("/") if is_served else page_address(workspace, "mlflow")
+    address = without_password(uri).rstrip("/") if is_served else workspace.page_address("mlflow")
     query = "workflowType=machine_learning" + (f"&viewStateShareKey={view}" if view else "")
     return f"{address}/#/{route}?{query}"
 
@@ -67,7 +66,7 @@ def prepare_mlflow(workspace: Workspace) -> None:
 
 
 def present_location(client: MlflowClient, workspace: Workspace, location: str) -> str:
-    """A read-only workspace's database cannot be told of a move, as to a container's mount."""
+    """Correct a location in a read-only workspace that has moved, as into a container."""
     if users_tracking_uri() or workspace.is_writable:
         return location
     return location.replace(_recorded_root(client), artifact_root(workspace), 1)
@@ -128,7 +127,7 @@ def _explaining_faults(workspace: Workspace) -> Iterator[None]:
             cause = "it does not answer, after several tries"
         raise (TransientError if _is_transient(error) else RunError)(
             f"Cannot use MLflow at {place}: {cause.rstrip('.')}. Finished stages stay cached, "
-            "so the same command will be quick once that is mended."
+            "so the same command will be quick once that is fixed."
         ) from error
 
 
@@ -137,5 +136,5 @@ def _is_transient(error: Exception) -> bool:
     if isinstance(error, MlflowException):
         return error.get_http_status_code() >= 500 or error.get_http_status_code() == 429
     if is_s3_fault(error):
-        return is_passing(error)
+        return may_recover(error)
     return isinstance(error, OperationalError | sqlite3.OperationalError)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from lgda_core.console import say
+from lgda_core.console import say, status
 from lgda_core.errors import InputError, RunError, TransientError
 
 FLOW_NAME = "lgda-fit"
@@ -35,7 +35,7 @@ def run_on_pool(pool: str, parameters: dict[str, object]) -> None:
         deployment = _deploy(client, pool)
         for _ in range(_MOST_TRIES):
             flow_run = client.create_flow_run_from_deployment(deployment, parameters=parameters)
-            say(f"{'train':<9} waiting for the pool {pool}, as the flow run {flow_run.name}")
+            status(f"{'train':<9} waiting for the pool {pool}, as the flow run {flow_run.name}")
             state = _follow(client, flow_run.id)
             if state.is_completed():
                 return
@@ -94,7 +94,9 @@ def _follow(client: Any, flow_run_id: UUID) -> Any:
                 client.set_flow_run_state(flow_run_id, state, force=True)
     except BaseException:
         ending = Cancelled if state.is_scheduled() else Cancelling
-        client.set_flow_run_state(flow_run_id, ending(message="The run that wanted it has ended."))
+        client.set_flow_run_state(
+            flow_run_id, ending(message="The run that asked for it has ended.")
+        )
         raise
     return state
 

@@ -22,7 +22,6 @@ from prefect.settings import (
     temporary_settings,
 )
 
-from lgda.tasks.runtime.addresses import page_address, remember_address
 from lgda.tasks.runtime.internals import flush_prefect
 from lgda.tasks.runtime.servers import LOOPBACK, Server, SharedServer, free_port, without_password
 from lgda.tasks.runtime.templates import copy_template, save_template
@@ -71,9 +70,7 @@ def prefect_for_run(workspace: Workspace, meanwhile: Callable[[], object]) -> It
         server = _start(workspace, _FOR_RUN, free_port(), settings, launch, meanwhile)
         stack.enter_context(temporary_settings({PREFECT_API_URL: f"{server.url}/api"}))
         stack.enter_context(temporary_settings({PREFECT_API_AUTH_STRING: secret}))
-        stack.enter_context(
-            temporary_settings({PREFECT_UI_URL: page_address(workspace, "prefect")})
-        )
+        stack.enter_context(temporary_settings({PREFECT_UI_URL: workspace.page_address("prefect")}))
         try:
             yield
         finally:
@@ -92,19 +89,15 @@ def prefect_with_pages(workspace: Workspace, port: int) -> Iterator[Server]:
             "prefect.server.concurrency.lease_storage.filesystem"
         ),
     }
-    log, users = (
-        workspace.folder("prefect") / "pages.log",
-        workspace.folder("locks") / "pages-users",
-    )
+    log = workspace.folder("prefect") / "pages.log"
+    users = workspace.folder("locks") / "pages-users"
     with ExitStack() as stack:
         with workspace.lock("pages-start"):
-            server = SharedServer("Prefect", page_address(workspace, "prefect"), log, users)
+            server = SharedServer("Prefect", workspace.page_address("prefect"), log, users)
             stack.callback(server.close)
             if not server.is_running():
-                _start(
-                    workspace, _WITH_PAGES, free_port(port), settings, server.start, lambda: None
-                )
-                remember_address(workspace, "prefect", server.url)
+                _start(workspace, _WITH_PAGES, free_port(port), settings, server.start)
+                workspace.remember_address("prefect", server.url)
         with temporary_settings({PREFECT_API_URL: f"{server.url}/api"}):
             yield server
 
@@ -115,7 +108,7 @@ def _start(
     port: int,
     settings: dict[str, str],
     launch: Callable[[list[str], int, dict[str, str]], Server],
-    meanwhile: Callable[[], object],
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> Server:
     """Serve the workspace's database, and wait until the server answers."""
     home = workspace.folder("prefect")

@@ -14,10 +14,11 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from lgda_core.console import say
+from lgda_core.console import say, status, warn
 from lgda_core.errors import InputError, RunError
 
 WORKSPACE_FORMAT = 1
+_USUAL_ADDRESSES = {"mlflow": "http://127.0.0.1:5000", "prefect": "http://127.0.0.1:4200"}
 # These would end or escape the path in the databases' URLs.
 _UNSAFE_IN_URL = "?#%"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -49,7 +50,7 @@ class Workspace:
         self.is_writable = True
         if any(character in str(self.root) for character in _UNSAFE_IN_URL):
             raise InputError(
-                f"The workspace's path, {self.root}, may hold none of {' '.join(_UNSAFE_IN_URL)}. "
+                f"The workspace's path, {self.root}, must not contain ?, # or %. "
                 "Choose another with --workspace."
             )
         try:
@@ -58,7 +59,12 @@ class Workspace:
         except OSError as error:
             self.is_writable = False
             if not to_read:
-                self._refuse_unwritable(error)
+                if error.errno in _NO_ROOM:
+                    raise
+                raise InputError(
+                    f"Cannot write in the workspace {self.root}: {error.strerror}. "
+                    "Choose another with --workspace."
+                ) from None
         with self.noticing_full_disk():
             self._check_marker()
 
@@ -66,6 +72,15 @@ class Workspace:
         path = self.root.joinpath(*names)
         path.mkdir(parents=True, exist_ok=True)
         return path
+
+    def page_address(self, page: str) -> str:
+        """Where MLflow's or Prefect's page was last served, or else where `lgda ui` will try."""
+        with suppress(FileNotFoundError):
+            return (self.root / f"{page}-address").read_text(encoding="utf-8")
+        return _USUAL_ADDRESSES[page]
+
+    def remember_address(self, page: str, address: str) -> None:
+        write_atomically(self.root / f"{page}-address", address)
 
     def lock(self, name: str) -> FileLock:
         """An operating system lock, which ends with its process however that ends."""
@@ -78,7 +93,7 @@ class Workspace:
         try:
             lock.acquire(timeout=1)
         except Timeout:
-            say(while_waiting)
+            status(while_waiting)
             lock.acquire()
         try:
             yield
@@ -114,14 +129,6 @@ class Workspace:
                 ) from error
             raise
 
-    def _refuse_unwritable(self, error: OSError) -> None:
-        if error.errno in _NO_ROOM:
-            raise error
-        raise InputError(
-            f"Cannot write in the workspace {self.root}: {error.strerror}. "
-            "Choose another with --workspace."
-        ) from None
-
     def _check_marker(self) -> None:
         marker = self.root / "workspace.json"
         try:
@@ -151,15 +158,15 @@ class Workspace:
                 self.root.chmod(mode & ~_OTHER_USERS)
                 say(f"The workspace {self.root} is now closed to other users.")
                 return
-        say(
-            f"Warning: other users can read the workspace {self.root}, which is not lgda's alone. "
-            "Close it with `chmod go-rwx`, or give --workspace a new folder."
+        warn(
+            f"Other users can read the workspace {self.root}, which also has other uses. "
+            "Make it private with `chmod go-rwx`, or give --workspace a new folder."
         )
 
 
 def existing_workspace(given: str | Path | None) -> Workspace:
     if not (workspace_path(given) / "workspace.json").exists():
-        raise InputError(f"{workspace_path(given)} is no workspace. Name it with --workspace.")
+        raise InputError(f"{workspace_path(given)} is not a workspace. Give --workspace DIR.")
     return Workspace(given)
 
 

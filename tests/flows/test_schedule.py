@@ -29,6 +29,7 @@ def scheduled(data, workspace, *flags):
     flags = ["--name", "reviews", *flags, "--workspace", workspace]
     timing = ["--cron", "30 3 * * *", "--timezone", "asia/tokyo", "--prefect-port", "0"]
     environment = {name: value for name, value in os.environ.items() if name != "PREFECT_API_URL"}
+    environment["PREFECT_RUNNER_POLL_FREQUENCY"] = "1"
     command = [*LGDA, "schedule", data, *flags, *timing]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
@@ -44,7 +45,7 @@ def scheduled(data, workspace, *flags):
 
 
 def final_state(client, flow_run):
-    wait_for(lambda: client.read_flow_run(flow_run).state.is_final())
+    wait_for(lambda: client.read_flow_run(flow_run).state.is_final(), pause=0.5)
     return client.read_flow_run(flow_run).state
 
 
@@ -67,7 +68,7 @@ def test_schedules_share_a_server_print_each_run_and_stop_cleanly(first_run, wor
         first = client.create_flow_run_from_deployment(deployment).id
         # A run waits for its own lock, so the first is under way however late the second comes.
         with Workspace(workspace).lock(f"run-{first}"):
-            wait_for(lambda: client.read_flow_run(first).state.is_running())
+            wait_for(lambda: client.read_flow_run(first).state.is_running(), pause=0.5)
             second = client.create_flow_run_from_deployment(deployment).id
             assert final_state(client, second).name == "Cancelled"
         failure = final_state(client, first)
@@ -94,8 +95,8 @@ def test_schedules_share_a_server_print_each_run_and_stop_cleanly(first_run, wor
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--cron", "daily"], "no cron expression"),
-        (["--cron", "0 3 31 2 *"], "never comes"),
+        (["--cron", "daily"], "not a cron expression"),
+        (["--cron", "0 3 31 2 *"], "No date matches"),
         (["--cron", "0 3 * * *", "--timezone", "Europe/Pari"], "Did you mean 'Europe/Paris'"),
         (["--cron", "0 3 * * *", "--job", "predict", "--out", "a.pdf"], "does not end in a format"),
         (["--cron", "0 3 * * *", "--job", "monitor"], "no registered model a"),

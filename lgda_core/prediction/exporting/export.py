@@ -74,8 +74,8 @@ def export_model(
     """Fill the new folder `out`, with any further files. It appears whole or not at all."""
     if not all(member.scorer.can_export for member in classifier.members.values()):
         raise InputError(
-            f"The model {classifier.card.model.name} searches as it predicts, which cannot be "
-            "exported. Use it through lgda predict or lgda.load."
+            f"The model {classifier.card.model.name} cannot be exported, because ONNX cannot hold "
+            "the search that it runs to predict. Use lgda predict or lgda serve instead."
         )
     tensors = (each.scorer.state_dict().values() for each in classifier.members.values())
     if (size := sum(tensor.nbytes for own in tensors for tensor in own)) > _MOST_BYTES:
@@ -173,7 +173,7 @@ def copy_script(script: Path, target: Path) -> None:
 
 
 def _imported_files(script: Path) -> Iterator[str]:
-    """Only imports at the top count. In `from A import B`, either may be the module."""
+    """List a script's top-level imports of ours. In `from A import B`, either may be a file."""
     for node in ast.parse(script.read_bytes()).body:
         if isinstance(node, ast.ImportFrom) and str(node.module).startswith("lgda_core"):
             path = str(node.module).replace(".", "/")

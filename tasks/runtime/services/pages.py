@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from lgda.tasks.runtime.addresses import remember_address
 from lgda.tasks.runtime.mlflow_store import (
     artifact_root,
     prepare_mlflow,
@@ -19,14 +18,14 @@ from lgda.tasks.runtime.workspace import Workspace
 def serving_pages(
     workspace: Workspace, mlflow_port: int, prefect_port: int
 ) -> Iterator[tuple[dict[str, str], list[Server]]]:
-    """Give both pages' addresses, and the servers that we started. The user's own need no start."""
+    """Give both pages' addresses, and the servers that we started for them."""
     mlflow = without_password(users_tracking_uri() or "")
     prefect = without_password(users_prefect_url() or "").removesuffix("/api")
     with ExitStack() as stack:
         servers = []
         if not mlflow.startswith("http"):
             servers.append(stack.enter_context(closing(_start_mlflow(workspace, mlflow_port))))
-            remember_address(workspace, "mlflow", mlflow := servers[-1].url)
+            workspace.remember_address("mlflow", mlflow := servers[-1].url)
         if not prefect:
             servers.append(stack.enter_context(prefect_with_pages(workspace, prefect_port)))
             prefect = servers[-1].url

@@ -39,7 +39,7 @@ from lgda.tasks.runtime.prefect_server import (
 )
 from lgda.tasks.runtime.servers import Server, without_password
 from lgda.tasks.runtime.workspace import Workspace
-from lgda_core.console import say
+from lgda_core.console import printable, say
 from lgda_core.digests import value_digest
 from lgda_core.errors import InputError, suggestion
 
@@ -61,11 +61,11 @@ def check_timing(cron: str, timezone: str | None) -> Schedule:
         timing = Cron(cron.strip(), timezone=zones[asked.casefold()])
     except ValueError:
         raise InputError(
-            f"{cron!r} is no cron expression. Give minute, hour, day, month and weekday, "
+            f"{cron!r} is not a cron expression. Give minute, hour, day, month and weekday, "
             "in quotes, as in '0 3 * * *'."
         ) from None
     if not _next_times(timing):
-        raise InputError(f"{cron!r} never comes. Check its day and its month.")
+        raise InputError(f"No date matches {cron!r}. Check its day and its month.")
     return timing
 
 
@@ -78,7 +78,7 @@ def describe_timing(timing: Schedule) -> str:
 
 
 def _next_times(timing: Schedule) -> Sequence[datetime]:
-    """As Prefect's own scheduler will find them."""
+    """List the next run times, as Prefect's own scheduler will compute them."""
     schedule = CronSchedule(cron=str(timing.cron), timezone=timing.timezone)
     try:
         return asyncio.run(schedule.get_dates(_TIMES_SHOWN))
@@ -115,7 +115,8 @@ def run_schedule(
             concurrency_limit=_ONE_AT_A_TIME,
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
-        runner = Runner(name, query_seconds=_SECONDS_BETWEEN_POLLS, prefetch_seconds=0)
+        seconds = float(os.environ.get("PREFECT_RUNNER_POLL_FREQUENCY") or _SECONDS_BETWEEN_POLLS)
+        runner = Runner(name, query_seconds=seconds, prefetch_seconds=0)
         deployment_id: Any = runner.add_deployment(deployment)  # type: ignore[arg-type]
         if server:
             _free_slot(deployment_id)
@@ -166,11 +167,10 @@ class _Console:
                 if state.is_completed():
                     line = str(run.labels.get(SUMMARY_LABEL, state.name))
                 time = f"{state.timestamp.astimezone(self._zone):%Y-%m-%d %H:%M:%S}"
-                line = "".join(each if each.isprintable() else " " for each in line)
-                print(f"{time}  {line}", file=self._stream, flush=True)
+                print(f"{time}  {printable(line)}", file=self._stream, flush=True)
 
     def _ended_runs(self) -> list[FlowRun]:
-        """A long run has ended lately, and one that was skipped has no end but was due lately."""
+        """List the latest by end time and by due time, since a skipped run has no end time."""
         ended = FlowRunFilter.model_validate({"state": {"type": {"any_": list(TERMINAL_STATES)}}})
         wanted: Any = {"deployment_filter": self._deployment, "flow_run_filter": ended}
         runs = []

@@ -102,7 +102,7 @@ def test_a_precision_adds_the_column_accepted_or_says_why_it_accepts_nothing(
     table = pl.read_csv(tmp_path / "out.csv")
     assert table.columns[3:6] == ["prediction", "confidence", "accepted"]
     assert table["accepted"].mean() > 0.8
-    assert "cannot vouch for a precision of 0.99" in command(*arguments, "0.99").stderr
+    assert "cannot confirm a precision of 0.99" in command(*arguments, "0.99").stderr
     assert not pl.read_csv(tmp_path / "out.csv")["accepted"].any()
     refused = command(*arguments, "95")
     assert (refused.returncode, "such as 0.95" in refused.stderr) == (2, True)

@@ -36,5 +36,5 @@ def test_only_this_machine_and_the_allowed_names_get_through(allowed, host, orig
 
 
 def test_an_allowed_host_with_no_name_is_refused():
-    with pytest.raises(InputError, match="':8000' is no name"):
+    with pytest.raises(InputError, match="':8000' must be a name"):
         RefuseOtherSites(Response(), ":8000")

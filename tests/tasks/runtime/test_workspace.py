@@ -63,8 +63,8 @@ def test_a_new_workspace_is_private_until_its_owner_opens_it(tmp_path, capsys):
     [
         ([], 0o755, 0o700, "now closed"),
         (["workspace.json", "mlflow.db", "store", ".DS_Store"], 0o775, 0o700, "now closed"),
-        (["workspace.json", "thesis.tex"], 0o755, 0o755, "other users can read"),
-        ([], 0o1777, 0o1777, "other users can read"),
+        (["workspace.json", "thesis.tex"], 0o755, 0o755, "Other users can read"),
+        ([], 0o1777, 0o1777, "Other users can read"),
     ],
 )
 def test_a_folder_that_was_there_is_closed_unless_it_has_another_use(

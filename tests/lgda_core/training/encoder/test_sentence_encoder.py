@@ -30,7 +30,7 @@ def test_the_default_encoder_classifies_by_the_list_alone(tmp_path, task):
     model = Predictor(trained.model.model)
     assert model.predict(TEXTS) == (TRUTH if task == "single" else [[label] for label in TRUTH])
     assert trained.scores is None
-    with pytest.raises(InputError, match="promises no precision"):
+    with pytest.raises(InputError, match="precision is unknown"):
         model.accept(TEXTS, 0.9)
 
 
