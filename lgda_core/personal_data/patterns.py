@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 Span = tuple[int, int]
 
@@ -37,7 +38,6 @@ _ISSUED = re.compile(
 
 _IBAN_START = re.compile(r"(?<![A-Za-z0-9])[A-Za-z]{2} ?\d\d")
 _IBAN_GROUP = re.compile(r"[ -]{0,2}[A-Za-z0-9]{1,30}+")
-_SHORTEST_IBAN, _LONGEST_IBAN = 15, 34
 
 _REFERENCE = re.compile(
     r"""(?: (?:\b(?:order|invoice|tracking|ref|reference|ticket|case|booking|confirmation|serial
@@ -85,10 +85,18 @@ def find_ibans(text: str) -> Iterator[Span]:
     from stdnum import iban
 
     for start in _IBAN_START.finditer(text):
-        # Words may follow, so each further group is tried as the last.
         end, compact = start.end(), start[0].replace(" ", "")
-        while len(compact) < _LONGEST_IBAN and (group := _IBAN_GROUP.match(text, end)):
+        length = _iban_length(compact[:2].upper())
+        while len(compact) < length and (group := _IBAN_GROUP.match(text, end)):
             end, compact = group.end(), compact + group[0].lstrip(" -")
-            if len(compact) >= _SHORTEST_IBAN and iban.is_valid(compact, check_country=False):
-                yield start.start(), end
-                break
+        if len(compact) == length and iban.is_valid(compact, check_country=False):
+            yield start.start(), end
+
+
+@cache
+def _iban_length(country: str) -> int:
+    """Give 0 if the country has no IBANs. The registry writes a layout as in 4!a6!n8!n."""
+    from stdnum import numdb
+
+    layout = numdb.get("iban").info(country)[0][1].get("bban")
+    return 4 + sum(map(int, re.findall(r"\d+", layout))) if layout else 0

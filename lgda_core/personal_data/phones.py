@@ -13,7 +13,10 @@ from collections.abc import Iterator
 from lgda_core.personal_data.patterns import Span, is_reference, lead_in
 
 # The first character comes before the look-behinds, so that the search can skip quickly to it.
-_START = re.compile(r"[(+\d](?:(?<![\d$€£¥%+].)(?<!\d[.,:/-].)|(?<=\()(?=\d{3}\)))")
+_START = re.compile(
+    r"[(+\d](?:(?<![\d$€£¥%+].)(?<!\d[.,:/-].)|(?<=\()(?=\d{3}\)))"
+    r"(?=(?:[ ()+./-]{0,5}+\d){6})"  # For speed: most numbers in a text are too short.
+)
 _FIRST_GROUP = re.compile(r"\(\+? ?(?:\d{1,3} )?\d{1,5}\)|(?:\+ ?)?\d{1,15}+")
 # How a number starts if it is to be known by its layout.
 _TELLING_START = re.compile(r"[(+]|0\d|1[ .-]?\(|(?:1[ .-]?)?\d{3}")

@@ -5,7 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Collection, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from lgda_core.personal_data.patterns import Span, find_cards, find_emails, find_ibans
@@ -32,6 +32,7 @@ PACKAGES = ("phonenumberslite", "python-stdnum")
 _MANY_DIGITS = re.compile(r"\d(?:[^\w,]{0,3}[\dー]){6}")
 # Quicker still: in UTF-8, so many digits leave seven bytes once the rest of ASCII is deleted.
 _ASCII_BUT_DIGITS = bytes(code for code in range(128) if not chr(code).isdigit())
+_NOT_PLAIN = re.compile("[^ -~]")
 
 
 class Found(NamedTuple):
@@ -45,7 +46,7 @@ def find_personal_data(text: str, rules: int = RULES) -> list[Found]:
     kinds = list(KINDS) if _has_many_digits(text) else []
     if not kinds and "@" not in text and "＠" not in text:
         return []
-    plain, found = text.translate(_PLAIN_FORMS), []
+    plain, found = _NOT_PLAIN.sub(lambda match: _as_ascii(match[0]), text), []
     finders = {"email": find_emails, "iban": find_ibans, "card": find_cards}
     finders["phone"] = partial(find_phones, given=text, rules=rules)
     # A find is masked for the later finders. A semicolon also ends the reach of a word such as
@@ -105,20 +106,14 @@ def original_spans(
     return [(source_of(start)[0], source_of(end - 1)[1]) for start, end in spans]
 
 
-class _PlainForms(dict[int, str]):
-    """For `str.translate`: digits, dashes, spaces and full-width forms as ASCII, one for one."""
-
-    def __missing__(self, code: int) -> str:
-        character = chr(code)
-        plain = unicodedata.normalize("NFKC", character)
-        if character.isdecimal():
-            plain = str(int(character))
-        elif unicodedata.category(character) == "Pd" or character in "−ー":
-            plain = "-"
-        elif character.isspace() or unicodedata.category(character) == "Cf":
-            plain = " "
-        self[code] = plain if len(plain) == 1 and plain.isascii() else character
-        return self[code]
-
-
-_PLAIN_FORMS = _PlainForms()
+@cache
+def _as_ascii(character: str) -> str:
+    """Give the ASCII for a digit, a dash, a space or a full-width form, and others unchanged."""
+    plain = unicodedata.normalize("NFKC", character)
+    if character.isdecimal():
+        plain = str(int(character))
+    elif unicodedata.category(character) == "Pd" or character in "−ー":
+        plain = "-"
+    elif character.isspace() or unicodedata.category(character) == "Cf":
+        plain = " "
+    return plain if len(plain) == 1 and plain.isascii() else character
