@@ -76,7 +76,7 @@ class MemberReport(Report, total=False):
     features: int
     rows: int
     c: float
-    selective: bool  # On documents: whether it leans on the few words that tell most surely.
+    by_passage: bool  # Whether it classifies a document by the one passage that tells most.
     ngram_kind: int  # Of the hashed n-grams that it reads, or 0 for the vocabulary's words.
     mixing: list[float]  # With many labels: the weights of rarity, of children and of a parent.
     ordered: bool

@@ -80,6 +80,12 @@ def calibrate_scores(scores: np.ndarray, is_true: np.ndarray) -> tuple[float, fl
     return blend.weights["scores"], blend.offsets[0]
 
 
+def calibrated_loss(logits: np.ndarray, truth: np.ndarray, task: Task) -> float:
+    """Give the log loss after calibration, by which logits on different scales can be compared."""
+    alone = {"member": logits}
+    return log_loss(fit_blend(alone, truth, task).logits(alone), truth, task)
+
+
 def log_loss(logits: np.ndarray, truth: np.ndarray, task: Task) -> float:
     total = loss_of(torch.from_numpy(logits), torch.from_numpy(truth).float(), task)
     return total.item() / len(truth)

@@ -30,7 +30,7 @@ KINDS = {
     WORDS: Kind((), 0, buckets=2**29, pairs_from=2**30),
     WORDS_AND_PARTS: Kind((4,), sys.maxsize, buckets=2**29, pairs_from=2**30),
     # Every word counts. Pairs and parts mark the opening, where a title or a summary usually is.
-    FOR_DOCUMENTS: Kind((4,), 200, buckets=2**29, pairs_from=2**30, tokens_paired=200),
+    FOR_DOCUMENTS: Kind((4,), 200, buckets=2**29, pairs_from=2**30, tokens_paired=600),
 }
 
 

@@ -8,20 +8,23 @@ from torch import Tensor
 
 from lgda_core.models.members.base import Member, TokenizedText, Weights
 from lgda_core.models.sparse.linear import LONGEST_NGRAM, Linear, SparseLinear, TfIdf
+from lgda_core.models.sparse.passages import PASSAGE_TOKENS, PassageFinder, PassageLinear
 from lgda_core.models.weights import top_level, under
 from lgda_core.text.ngrams import ngram_ids, ngrams_by_place
 
 
 class LinearMember(Member):
-    scorer: Linear
+    scorer: Linear | PassageLinear
     has_gradients = True
 
-    def build(self, weights: Weights) -> Linear:
+    def build(self, weights: Weights) -> Linear | PassageLinear:
+        if finder := under("finder.", weights):
+            reader = _build_linear(under("reader.", weights))
+            return PassageLinear(finder=PassageFinder(**finder), reader=reader)
         self.ngram_kind = int(weights.get("hashed", 0))
         if self.ngram_kind:
             self.input_name = "ngrams"
-        scorer = SparseLinear if "columns" in weights else Linear
-        return scorer(tfidf=TfIdf(**under("tfidf.", weights)), **top_level(weights))
+        return _build_linear(weights)
 
     def encode(self, texts: Sequence[str], tokens: Sequence[Sequence[str]]) -> list[list[int]]:
         if not self.ngram_kind:
@@ -32,24 +35,38 @@ class LinearMember(Member):
 
     @torch.no_grad()
     def evidence(self, text: TokenizedText, directions: Tensor, steps: int) -> np.ndarray:
-        """Share each n-gram's term of the logit equally among its occurrences and their words."""
-        ids, tfidf = self.ids_of(text), self.scorer.tfidf
-        (features,), (values,) = tfidf(ids)
-        value_of = torch.zeros_like(tfidf.idf).index_add_(0, features, values)
-        (placed,) = tfidf.features_by_place(ids)
-        distinct, which, counts = placed.unique(return_inverse=True, return_counts=True)
-        shares = self.scorer.terms(distinct, value_of[distinct], directions) / counts
-        terms = shares[:, which].cpu().numpy()
+        ids, linear, read = self.ids_of(text), self.scorer, slice(None)
+        if isinstance(linear, PassageLinear):  # Words outside the passage count for nothing.
+            start = int(linear.finder(ids)[1])
+            linear, read = linear.reader, slice(start, start + PASSAGE_TOKENS)
+        terms = _terms_by_place(linear, ids[:, read], directions)
         if self.ngram_kind:
-            return _by_token(terms, text.tokens, self.ngram_kind)
+            return _of_hashed_ngrams(terms, text.tokens, self.ngram_kind)
         weights = np.zeros((len(directions), ids.shape[1]))
         for length, of_length in enumerate(np.split(terms, LONGEST_NGRAM, axis=1), start=1):
             for word in range(length):
-                weights += np.roll(of_length, word, axis=1) / length  # Only zeros wrap around.
+                # Only zeros wrap around.
+                weights[:, read] += np.roll(of_length, word, axis=1) / length
         return weights
 
 
-def _by_token(by_ngram: np.ndarray, tokens: list[str], kind: int) -> np.ndarray:
+def _build_linear(weights: Weights) -> Linear:
+    scorer = SparseLinear if "columns" in weights else Linear
+    return scorer(tfidf=TfIdf(**under("tfidf.", weights)), **top_level(weights))
+
+
+def _terms_by_place(linear: Linear, ids: Tensor, directions: Tensor) -> np.ndarray:
+    """Share each n-gram's term of the logit equally among its occurrences."""
+    (features,), (values,) = linear.tfidf(ids)
+    value_of = torch.zeros_like(linear.tfidf.idf).index_add_(0, features, values)
+    (placed,) = linear.tfidf.features_by_place(ids)
+    distinct, which, counts = placed.unique(return_inverse=True, return_counts=True)
+    shares = linear.terms(distinct, value_of[distinct], directions) / counts
+    return shares[:, which].cpu().numpy()
+
+
+def _of_hashed_ngrams(by_ngram: np.ndarray, tokens: list[str], kind: int) -> np.ndarray:
+    """Share each n-gram's weight among its words."""
     words, pairs, parts = ngrams_by_place(tokens, kind)
     weights, of_pairs, of_parts = np.split(by_ngram, [len(words), len(words) + len(pairs)], axis=1)
     weights[:, : len(pairs)] += of_pairs / 2

@@ -80,7 +80,7 @@ MEMBERS = (
     MemberKind(
         "linear",
         "the linear model",
-        version=5,
+        version=6,
         joins=lambda settings: settings.model.name in ("auto", "linear"),
         inputs=("vocabulary", "the labels' words", "a teacher's guesses"),
         settings=("auto.characters", "model.max_tokens"),

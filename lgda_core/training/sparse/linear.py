@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy import sparse
 
-from lgda_core.calibration.blending import fit_blend, log_loss
+from lgda_core.calibration.blending import calibrated_loss
 from lgda_core.calibration.holdout import Holdout
 from lgda_core.deadline import NO_DEADLINE, Deadline
 from lgda_core.labels import Labelling, one_hot
@@ -26,6 +26,8 @@ _TOKENS_IN_SEARCH, _TOKENS_IN_STACK, _FEWEST_TOKENS_IN_A_HURRY = 1_200_000, 4_00
 _REPEATS_IN_DOCUMENT = 4  # A long text repeats its words, and so costs less than its length.
 _COSTS = (0.05, 0.15, 0.4, 1.0, 3.0)  # The SVMs' C.
 _FIRST_COST = 0.4
+# Documents with many labels are too few for a few probes to choose C, and a high C suits them.
+_FOR_DOCUMENTS = MemberReport(c=2.0, ordered=False)
 _COST_BY_ROWS = -0.25  # The best C goes with about this power of the number of rows.
 # With more labels than this, a few of them choose C for all.
 _MOST_PROBES = 12
@@ -58,8 +60,7 @@ def fit_linear(
 
     With an `ngram_kind` the texts are the ids of hashed n-grams, and otherwise the ids of words.
     """
-    labels, is_long = holdout.labels, ngram_kind == FOR_DOCUMENTS
-    repeats = _REPEATS_IN_DOCUMENT if is_long else 1
+    labels, repeats = holdout.labels, _REPEATS_IN_DOCUMENT if ngram_kind == FOR_DOCUMENTS else 1
     wanted = min(math.ceil(train.lengths.sum() / repeats), _MOST_TOKENS)
     tokens, searched = _affordable_tokens(wanted, len(labels), deadline.budget())
     is_cut_short = tokens < wanted or searched < min(wanted, _TOKENS_IN_SEARCH)
@@ -70,14 +71,13 @@ def fit_linear(
     svms = Svms(to_matrix(tfidf, train, rows), truth, holdout)
     sample = svms.take(sample_rows(train.lengths[rows], searched * repeats))
 
+    if not chosen and ngram_kind == FOR_DOCUMENTS and len(labels) > _MOST_PROBES:
+        chosen = _FOR_DOCUMENTS
     if chosen:
         cost, ordered, weight = chosen["c"], chosen["ordered"], None
-        svms.selective = chosen.get("selective", False)
     else:
         held_out = to_matrix(tfidf, validation, np.flatnonzero(holdout.usable))
-        search = _Search(sample, held_out, holdout)
-        svms.selective = sample.selective = is_long and search.prefers_selective()
-        best, ordered = search.run()
+        best, ordered = _Search(sample, held_out, holdout).run()
         cost = best.cost * _cost_ratio(svms, sample)
         weight = best.weight if sample is svms else None
     if ordered:
@@ -94,7 +94,7 @@ def fit_linear(
     mark = torch.tensor(ngram_kind) if ngram_kind else None
     model = Linear(tfidf=tfidf, weight=weights[:-1].half(), bias=weights[-1].clone(), hashed=mark)
     report = MemberReport(features=len(tfidf.keys) - 1, rows=len(rows), c=cost, ordered=ordered)
-    report["parameters"], report["selective"] = model.weight.numel(), svms.selective
+    report["parameters"] = model.weight.numel()
     if is_cut_short:
         report["cut_short"] = f"learnt from {len(rows):,} of {len(train):,} rows"
     return model, report
@@ -104,16 +104,6 @@ class _Search:
     def __init__(self, svms: Svms, held_out: sparse.csr_array, holdout: Holdout) -> None:
         self._svms, self._held_out, self._holdout = svms, held_out, holdout
         self._probes = _probe_labels(svms.truth.sum(axis=0))
-
-    def prefers_selective(self) -> bool:
-        """It harms rare labels, so it is tried only where the probes are all the labels."""
-        if len(self._probes) < len(self._holdout.labels):
-            return False
-        losses = []
-        for selective in (False, True):
-            self._svms.selective = selective
-            losses.append(self._loss(self._svms.one_against_rest(_FIRST_COST, self._probes)))
-        return losses[1] < losses[0]
 
     def run(self) -> tuple[_Trial, bool]:
         """Give the best trial, and whether it is ordinal."""
@@ -147,11 +137,10 @@ class _Search:
         return best
 
     def _loss(self, weight: np.ndarray) -> float:
-        logits, holdout = {"member": self._held_out @ weight[:-1] + weight[-1]}, self._holdout
-        truth = holdout.truth[:, self._probes]
+        logits, holdout = self._held_out @ weight[:-1] + weight[-1], self._holdout
         # A softmax needs all the labels, so a subset is scored with a sigmoid for each.
         task = holdout.task if len(self._probes) == len(holdout.labels) else "multi"
-        return log_loss(fit_blend(logits, truth, task).logits(logits), truth, task)
+        return calibrated_loss(logits, holdout.truth[:, self._probes], task)
 
 
 def _fit_stack(svms: Svms, lengths: np.ndarray, cost: float, order: np.ndarray) -> np.ndarray:

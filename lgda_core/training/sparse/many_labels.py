@@ -13,7 +13,7 @@ from lgda_core.deadline import NO_DEADLINE, Deadline
 from lgda_core.label_matrix import LabelMatrix
 from lgda_core.labels import Labelling
 from lgda_core.models.encoded_texts import EncodedTexts
-from lgda_core.models.sparse.linear import SparseLinear
+from lgda_core.models.sparse.linear import Linear, SparseLinear
 from lgda_core.progress import Progress, no_progress
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.sparse.hard_negatives import COST, fit_weights
@@ -41,7 +41,7 @@ def fit_sparse_linear(
     ngram_kind: int = 0,
     deadline: Deadline = NO_DEADLINE,
     parents: Sequence[int] = (),
-) -> tuple[SparseLinear, MemberReport]:
+) -> tuple[Linear, MemberReport]:
     """As `fit_linear`. `parents` gives the number of each label's parent in a tree, or -1."""
     wanted = min(int(train.lengths.sum()), _MOST_IDS)
     affordable = max(_FEWEST_IDS_IN_A_HURRY, deadline.budget() / _SECONDS_AN_ID)

@@ -16,11 +16,13 @@ from lgda_core.models.sparse.linear import (
     TfIdf,
     ngram_keys,
 )
-from lgda_core.text.ngrams import FOR_FEW_ROWS, KINDS
+from lgda_core.text.ngrams import FOR_DOCUMENTS, FOR_FEW_ROWS, KINDS
 
 # Each further word scales an n-gram by this. Long ones are many, and would drown the words.
 _WEIGHT_OF_LENGTH = 0.6
-_WEIGHT_OF_CHARACTERS = 0.5
+# The weights of character n-grams and of pairs, beside 1 for a word, where they are not 1 and the
+# above. In a document they stand for the opening, which tells more than the rest.
+_WEIGHTS_BY_KIND = {FOR_FEW_ROWS: (0.5, 1.0), FOR_DOCUMENTS: (1.5, 1.5)}
 _ALL_KEYS = 2**63 - 1
 
 
@@ -32,7 +34,7 @@ def fit_tfidf(
     if not len(keys):
         keys, counts = _count_texts(texts, rows, only_words, once_below=_ALL_KEYS)
     further_words = np.searchsorted([ID_LIMIT, ID_LIMIT**2], keys, side="right")
-    idf = _idf(counts, len(rows)) * _WEIGHT_OF_LENGTH**further_words
+    idf = inverse_frequency(counts, len(rows)) * _WEIGHT_OF_LENGTH**further_words
     return _commonest(keys, idf, counts, most_features)
 
 
@@ -41,13 +43,11 @@ def fit_features(texts: EncodedTexts, rows: np.ndarray, most_features: int, kind
     if not kind:
         return fit_tfidf(texts, rows, most_features)
     first_word, first_pair = KINDS[kind].buckets, KINDS[kind].pairs_from
-    is_small = kind == FOR_FEW_ROWS
-    keys, counts = _count_texts(texts, rows, True, _ALL_KEYS if is_small else first_pair)
-    if is_small:
-        scales = np.where(keys < first_word, _WEIGHT_OF_CHARACTERS, 1)
-    else:
-        scales = np.where(keys < first_pair, 1, _WEIGHT_OF_LENGTH)
-    tfidf = _commonest(keys, _idf(counts, len(rows)) * scales, counts, most_features)
+    once_below = _ALL_KEYS if kind == FOR_FEW_ROWS else first_pair
+    keys, counts = _count_texts(texts, rows, True, once_below)
+    weights = _WEIGHTS_BY_KIND.get(kind, (1.0, _WEIGHT_OF_LENGTH))
+    scales = np.select([keys < first_word, keys >= first_pair], weights, default=1.0)
+    tfidf = _commonest(keys, inverse_frequency(counts, len(rows)) * scales, counts, most_features)
     tfidf.ids_are_keys = True
     return tfidf
 
@@ -58,7 +58,7 @@ def sample_rows(lengths: np.ndarray, tokens: int) -> np.ndarray:
     return np.sort(shuffled[: max(1, np.count_nonzero(lengths[shuffled].cumsum() <= tokens))])
 
 
-def _idf(counts: np.ndarray, rows: int) -> np.ndarray:
+def inverse_frequency(counts: np.ndarray, rows: int) -> np.ndarray:
     return 1 + np.log((1 + rows) / (1 + counts))
 
 

@@ -23,18 +23,15 @@ _MOST_ENTRIES_FOR_LIBLINEAR, _SGD_PASSES = 4_000_000, 5
 
 
 class Svms:
-    def __init__(
-        self, matrix: sparse.csr_array, truth: np.ndarray, holdout: Holdout, selective: bool = False
-    ) -> None:
+    def __init__(self, matrix: sparse.csr_array, truth: np.ndarray, holdout: Holdout) -> None:
         self._matrix, self.truth, self._holdout = matrix, truth, holdout
-        self.selective = selective  # Whether to lean on the few features that tell most surely.
         self._texts_with = _count_texts(matrix)
         self._mean_squares = _with_values(matrix, matrix.data**2).sum(axis=0) / len(truth)
 
     def take(self, rows: np.ndarray) -> "Svms":
         if len(rows) == len(self.truth):
             return self
-        return Svms(self._matrix[rows], self.truth[rows], self._holdout, self.selective)
+        return Svms(self._matrix[rows], self.truth[rows], self._holdout)
 
     def one_against_rest(
         self, cost: float, labels: np.ndarray, progress: Progress = no_progress
@@ -117,8 +114,6 @@ class Svms:
         among_rarer = _count_texts(self._matrix[is_rarer])
         yes, no = among_rarer + 1, self._texts_with - among_rarer + 1
         squared = abs(np.log(yes / yes.sum()) - np.log(no / no.sum())) + 1e-6
-        if self.selective:  # The ratio times its z-score. Thousands of idle words then add little.
-            squared = (squared**2 / np.sqrt(1 / yes + 1 / no)) ** 4
         # Rows keep a mean squared norm of 1, so that C means the same for every SVM.
         return np.sqrt(squared / (self._mean_squares @ squared))
 

@@ -1,4 +1,4 @@
-"""Whole runs on a catalogue of 1,100 listed labels in a tree, of which 60 have rows."""
+"""Whole runs on a tree of 1,100 listed labels, of which 60 have rows, and on documents."""
 
 import json
 import random
@@ -8,19 +8,26 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+import torch
+from scipy.special import softmax
+from sklearn.metrics import f1_score
 
 from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.evaluation.reports.page import render
 from lgda_core.evaluation.reports.run_report import outcomes_in, read_answers, scored_page
+from lgda_core.label_matrix import SHORTLIST
+from lgda_core.models.sparse.passages import PASSAGE_TOKENS
 from lgda_core.pipeline import steps
 from lgda_core.pipeline.pipeline import Pipeline, Request
 from lgda_core.pipeline.runner import DirectRunner
 from lgda_core.prediction.classifier import Predictor
+from lgda_core.prediction.explaining.evidence import ScoredText
 from lgda_core.prediction.exporting.export import export_model
 from lgda_core.prediction.routing import Routing
+from lgda_core.selection import choice
 from lgda_core.settings.schema import ReadSettings
 from lgda_core.text.ngrams import WORDS_AND_PARTS
-from tests.corpus import FILLER, write_rows
+from tests.corpus import FILLER, QUICK, write_rows
 from tests.export_server import serving
 
 GROUPS, LEAVES, LISTED = 6, 60, 1_100
@@ -122,6 +129,27 @@ def test_a_doubtful_text_backs_off_to_its_group_and_the_precision_holds(single):
     assert len(given) > sum(table["accepted"]) + 0.1 * len(rows)
 
 
+def test_two_members_are_blended_on_one_shortlist(tmp_path, reading, monkeypatch):
+    monkeypatch.setattr(choice, "_choose_by_loss", lambda start, candidates, _: candidates[-1])
+    monkeypatch.setattr(choice, "_CONFIDENCE", 2)
+    rows = [row | {"label": f"c{leaf}"} for leaf, row in catalogue_rows(300)]
+    choices = QUICK | {"model.name": "auto", "auto.network": True, "train.epochs": 1}
+    pipeline, model, _ = run(tmp_path, rows, reading, **choices)
+    held_out = [row for row in rows if row["split"] == "validation"]
+    texts, blend = [row["text"] for row in held_out], model.card.blend
+    assert list(blend.weights) == ["linear", "network"]
+
+    own = {name: member.logits(*model.read(texts)) for name, member in model.members.items()}
+    logits = sum(blend.weights[name] * each for name, each in own.items()) + blend.offsets
+    logits[logits < np.sort(logits)[:, [-SHORTLIST]]] = -np.inf
+    probabilities = model.predict_proba(texts)
+    np.testing.assert_allclose(probabilities, softmax(logits, axis=1), atol=1e-3)
+    # Had the members' columns been out of step in calibration, it would have seen other answers.
+    truth = [row["label"] for row in held_out]
+    score = f1_score(truth, model.predict(texts), average="macro")
+    assert pipeline.train().report["validation"]["score"] == pytest.approx(score, abs=0.03)
+
+
 def test_the_report_names_every_label(single):
     _, model, evaluation = single
     redactor = PageRedactor((), "none")
@@ -142,9 +170,11 @@ def test_the_words_add_up_to_the_logit_less_that_of_an_empty_text(tagged):
 
 
 @pytest.mark.slow
-def test_the_export_of_sparse_weights_agrees_with_the_model(tagged, tmp_path):
-    _, model, _ = tagged
+@pytest.mark.parametrize("trained", ["tagged", "by_passage"])
+def test_an_export_agrees_with_its_model(request, trained, tmp_path):
+    _, model, _ = request.getfixturevalue(trained)
     texts = [f"the {word(1_000)}", f"{word(8)} {word(2)} with a box", word(9) * 2]
+    texts += [document(random.Random(1), 1, place) for place in (0, 1_000, 1_600)]
     export_model(model, tmp_path / "export")
     printed = subprocess.check_output([sys.executable, tmp_path / "export/predict.py", *texts])
     rows = list(map(json.loads, printed.splitlines()))
@@ -166,18 +196,63 @@ def test_validation_rows_ask_for_parts_of_words_only_where_words_inflect(tmp_pat
     assert evaluation.report["metrics"]["accuracy"] > 0.95
 
 
-def test_a_passage_at_the_end_is_learnt_and_a_cut_is_reported(tmp_path):
+def document(generator, topic, place):
+    """Twelve words of the topic, in 1,600 that are no rarer. Every document has one heading."""
+    words = [word(generator.randrange(1_000, 3_000)) for _ in range(1_600)]
+    of_topic = [word(100 * topic + generator.randrange(100)) for _ in range(12)]
+    words[place:place] = [*of_topic, "said", "yesterday"]
+    words[800:800] = [word(500 + number) for number in range(30)]
+    for _ in range(45):  # Scattered words of any topic hide the passage from a bag of words.
+        words.insert(generator.randrange(len(words)), word(generator.randrange(300)))
+    return " ".join(words)
+
+
+@pytest.fixture(scope="module")
+def by_passage(tmp_path_factory):
     generator = random.Random(0)
     rows = [
-        {"text": " ".join([*generator.choices(FILLER, k=4_100), *[word(number % 2)] * 9])}
-        | {"label": f"c{number % 2}", "split": SPLITS[number % 5]}
-        for number in range(40)
+        {"text": document(generator, number % 3, generator.randrange(1_600))}
+        | {"label": f"c{number % 3}", "split": SPLITS[number % 5]}
+        for number in range(250)
     ]
-    pipeline, _, evaluation = run(tmp_path, rows, ReadSettings())
-    assert (evaluation.report["metrics"]["accuracy"], pipeline.warnings) == (1, [])
-    (tmp_path / "cut").mkdir()
-    cut, _, _ = run(tmp_path / "cut", rows, ReadSettings(), **{"model.max_tokens": 100})
-    assert cut.warnings == ["This model reads the first 100 tokens of a text. Longer texts: 40."]
+    return run(tmp_path_factory.mktemp("passages"), rows, ReadSettings())
+
+
+@pytest.mark.parametrize("place", [0, 700, 1_600])
+def test_a_passage_decides_wherever_it_stands(by_passage, place):
+    _, model, _ = by_passage
+    generator, topics = random.Random(1), [0, 1, 2] * 10
+    texts = [document(generator, topic, place) for topic in topics]
+    assert np.mean(np.array(model.predict(texts)) == [f"c{topic}" for topic in topics]) > 0.9
+
+
+def test_the_words_of_the_passage_explain_the_whole_logit(by_passage):
+    _, model, _ = by_passage
+    text = document(random.Random(1), 2, 1_200)
+    explanation = model.explain(text)
+    best = explanation["passages"][0]
+    assert best["start"] - 100 < text.index("said") < best["end"] + 100
+    assert 0 < sum(each["weight"] != 0 for each in explanation["words"]) <= PASSAGE_TOKENS
+
+    (member,), scored = model.members.values(), ScoredText.of(model, text)
+    whole, empty = member.logits(*model.read([text, ""]))
+    evidence = member.evidence(scored, torch.eye(3), steps=1)
+    np.testing.assert_allclose(evidence.sum(axis=1), whole - empty, atol=1e-3)
+
+
+def test_diffuse_evidence_is_read_from_the_whole_text_and_a_cut_is_reported(tmp_path):
+    generator, rows = random.Random(0), []
+    for number in range(60):
+        words = [word(generator.randrange(2_000) + 1_000 * (number % 2)) for _ in range(1_600)]
+        words = [each if generator.random() < 0.1 else generator.choice(FILLER) for each in words]
+        rows.append({"text": " ".join(words), "label": f"c{number % 2}"})
+        rows[-1]["split"] = SPLITS[number % 5]
+    pipeline, _, evaluation = run(tmp_path, rows, ReadSettings(), **{"model.max_tokens": 1_500})
+    assert not pipeline.train().report["parts"]["linear"]["by_passage"]
+    assert evaluation.report["metrics"]["accuracy"] == 1
+    (warning,) = pipeline.warnings
+    assert "1,500 tokens" in warning
+    assert "60" in warning
 
 
 @pytest.mark.slow

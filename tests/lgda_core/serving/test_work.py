@@ -31,6 +31,17 @@ def test_a_refusal_says_how_many_texts_fit_and_just_so_many_are_served():
     assert client.post("/predict", json={"texts": [LONG] * (fitting + 1)}).status_code == 413
 
 
+def test_one_text_that_is_too_long_is_refused_and_never_cut():
+    model, text = saved_model(), LONG * 10 + "superb " * 100
+    refusal = client_of(model, max_work=0.01).post("/predict", json={"text": text})
+    assert refusal.status_code == 413
+    assert "first text" in refusal.json()["detail"]
+    answer = client_of(model, max_work=60).post("/predict", json={"text": text}).json()
+    whole, cut = model.predict_proba([text, text[:50_000]])
+    assert sorted(answer["probabilities"].values()) == pytest.approx(sorted(whole), abs=1e-6)
+    assert abs(whole - cut).max() > 1e-5
+
+
 def test_occlusion_of_a_long_text_is_refused_with_the_limit_that_would_allow_it():
     client, asked = client_of(saved_model(), max_work=0.1), {"text": LONG, "method": "occlusion"}
     refusal = client.post("/explain", json=asked)
