@@ -30,7 +30,7 @@ from benchmarks.measuring import print_header, print_row
 from lgda_core.label_matrix import LabelMatrix
 from lgda_core.labels import count_labels
 from lgda_core.metrics import Outcomes
-from lgda_core.training.sparse.hard_negatives import as_sparse
+from lgda_core.vectors.label_graph import label_matrix
 
 HINTS_A_TAG, HINTS_SHOWN, NOISE_WORDS, NOISE_IN_TEXT = 5, 2, 20_000, 30
 
@@ -116,7 +116,7 @@ def run_peer(rank: Callable[[Problem], np.ndarray], corpus: Path, with_character
     labels = list(count_labels(train["labels"] + test["labels"]))
     problem = Problem(
         train=sparse.csr_array(normalize(features.fit_transform(train["text"]))),
-        truth=as_sparse(LabelMatrix.of(train["labels"], labels)),
+        truth=label_matrix(train["labels"], labels),
         test=sparse.csr_array(normalize(features.transform(test["text"]))),
     )
     best, truth = rank(problem), LabelMatrix.of(test["labels"], labels)

@@ -25,7 +25,7 @@ def count_labels(labelling: Labelling, further: Iterable[str] = ()) -> dict[str,
 
 
 def label_shares(counts: Mapping[str, int], rows: int) -> list[float]:
-    """A label without rows counts as half a row, as models take the shares' logarithms."""
+    """A label without rows counts as half a row, so that its share has a logarithm."""
     return [max(count, 0.5) / max(rows, 1) for count in counts.values()]
 
 
@@ -76,7 +76,10 @@ def require_learnable(labels: Collection[str], validation: Labelling, task: Task
     """Refuse splits on which no model with these labels could be trained or chosen."""
     if len(labels) < (2 if task == "single" else 1):
         found = f"only the label {redact(next(iter(labels)), KINDS)!r}" if labels else "no label"
-        raise InputError(f"The training rows hold {found}, so there is nothing to tell apart.")
+        raise InputError(
+            f"The training rows have {found}, and a classifier needs at least two. "
+            "Add rows with other labels, or check that --label names the right column."
+        )
     if not any(label in labels for row in validation for label in row):
         raise InputError(
             "No validation row has a label that occurs in the training rows, so no model can be "

@@ -48,8 +48,11 @@ def fit_calibrated(
         decision = derive_rule(probabilities, holdout)
     elif tuned:
         decision = tune_thresholds(probabilities, holdout)
-    if holdout.task == "multi":
-        decision = _calibrate_sets(_in_tree(decision, holdout), probabilities, holdout)
+    if isinstance(decision, Thresholds):
+        decision = replace(decision, parents=holdout.parents)
+        set_logits = decision.set_logits(probabilities, columns)
+        line = calibrate_scores(set_logits, holdout.is_right(decision, probabilities))
+        decision = replace(decision, set_calibration=list(line))
     loss = log_loss(blend.logits(logits, columns), holdout.truth, holdout.task)
     return Candidate(blend, decision, probabilities, loss, holdout.score(decision, probabilities))
 
@@ -64,20 +67,6 @@ def fit_as_trained(logits: Mapping[str, np.ndarray], holdout: Holdout, *, tuned:
     probabilities = blend.probabilities(logits, holdout.task, columns)
     decision = plain_decision(holdout.task, labels)
     if tuned and holdout.task == "multi":
-        decision = tune_thresholds(probabilities, holdout)
-    decision = _in_tree(decision, holdout) if tuned else decision
+        decision = replace(tune_thresholds(probabilities, holdout), parents=holdout.parents)
     loss = log_loss(own, holdout.truth, holdout.task)
     return Candidate(blend, decision, probabilities, loss, holdout.score(decision, probabilities))
-
-
-def _in_tree(decision: Decision, holdout: Holdout) -> Decision:
-    if isinstance(decision, Thresholds):
-        return replace(decision, parents=holdout.parents)
-    return decision
-
-
-def _calibrate_sets(decision: Decision, probabilities: np.ndarray, holdout: Holdout) -> Decision:
-    assert isinstance(decision, Thresholds)
-    is_right = holdout.is_right(decision, probabilities)
-    line = calibrate_scores(decision.set_logits(probabilities, holdout.columns), is_right)
-    return replace(decision, set_calibration=list(line))

@@ -22,7 +22,7 @@ _ROWS_FOR_HALF_TRUST = 30
 # With this many tags in all, the shared threshold lies halfway between the best and one half.
 _TAGS_FOR_HALF_TRUST = 10
 _ROUNDS = 30
-# A rule counts not at all if it wins in half of the resamples, and in full from four in five.
+# A rule is ignored if it wins only half of the resamples, and used in full if it wins 80%.
 _SUPPORT = (0.5, 0.8)
 # On a handful of rows, even naming one label for every text can win those resamples.
 _ROWS_FOR_RULE = (50, 200)
@@ -61,7 +61,7 @@ def derive_rule(probabilities: np.ndarray, holdout: Holdout) -> Decision:
 
 
 def _shrink(rule: WeightedLabel, probabilities: np.ndarray, holdout: Holdout) -> WeightedLabel:
-    """Depart from the likeliest label only as far as the held-out rows support."""
+    """Move the rule towards choosing the likeliest label, unless held-out rows support it."""
     plain, rows = plain_decision("single", len(rule.gains)), len(probabilities)
     share_won = holdout.share_won((rule, probabilities), (plain, probabilities))
     strength = np.interp(share_won, _SUPPORT, (0, 1)) * np.interp(rows, _ROWS_FOR_RULE, (0, 1))

@@ -24,7 +24,7 @@ class Holdout:
     objective: str
     labels: list[str]  # The model's.
     true_labels: LabelMatrix  # Of the usable rows.
-    # With one label a text, a row whose label the model lacks can help no fit.
+    # With one label a text, rows whose label the model lacks are left out of every fit.
     usable: np.ndarray
     # Rows with a label that the model lacks, which no prediction gets right.
     has_unseen_label: np.ndarray
@@ -56,7 +56,7 @@ class Holdout:
 
     @cached_property
     def truth(self) -> np.ndarray:
-        """Each logit's target. A softmax needs one, so a shortlist's last stands for the rest."""
+        """Each logit's target. A single label that is off the shortlist takes its last place."""
         truth = self.true_labels.dense(self.columns)
         if self.task == "single":
             truth[:, -1] |= ~truth.any(axis=1)

@@ -23,8 +23,8 @@ from lgda_core.text.tokenize import TOKENS_SCHEMA
 _PLACEMENTS = np.array(PLACEMENTS)
 _PLACEMENT_SCHEMA = pa.schema({"fate": pa.string()})
 _TEMPLATE = (
-    "Over a tenth of the texts share a template or a footer. Texts count as near-copies only if "
-    "the rest of them is alike too."
+    "More than a tenth of the texts share a template or a footer. That shared part was ignored "
+    "in the search for near-copies."
 )
 
 
@@ -53,12 +53,12 @@ def filter_rows(
     _require_splits(needed, counts, settings, is_placed_by_text=dates is None and groups is None)
     given = {SPLITS[mark] for mark in np.unique(marks) if mark >= 0}
     warnings = [
-        f"The data marks no {split} rows, so a share of its training rows serves as {split}."
+        f"The data has no {split} rows, so some of its training rows were set aside as those."
         for split in ("validation", "test")
         if given and split not in given and not settings.folds
     ]
     if given and (dates is not None or groups is not None):
-        warnings.append("Rows that are marked with a split keep it, whatever their date or group.")
+        warnings.append("--date and --group do not move the rows that the `split` column places.")
     if signatures.has_template:
         warnings.append(_TEMPLATE)
     report: FilterReport = {
@@ -85,7 +85,7 @@ def _count_folds(keys: np.ndarray, wanted: int) -> int:
     if distinct == 1 and len(keys) > 1:
         raise InputError(
             "All the training rows are copies of one text, or are of one group, so none can be "
-            "held out. Add more distinct texts, or choose a finer column for --group."
+            "held out. Add distinct texts, or give --group a column with more distinct values."
         )
     return min(wanted, distinct)
 
@@ -136,14 +136,14 @@ def _require_splits(
         raise InputError(
             f"{message} The length filter dropped {counts['too short']:,} as too short "
             f"(filter.min_tokens is {settings.min_tokens}) and {counts['too long']:,} as too long "
-            f"(filter.max_tokens is {settings.max_tokens}). Set either to 0 to lift it."
+            f"(filter.max_tokens is {settings.max_tokens}). Set a limit to 0 to turn it off."
         )
     if counts["near-copies"]:
         message += f" {counts['near-copies']:,} were dropped as near-copies of training rows."
     if not is_placed_by_text:
         raise InputError(
-            f"{message} Rows of one date or group share a split, and there are too few of those. "
-            "Choose a finer column for --date or --group."
+            f"{message} Rows with the same date or group must stay in one split, and there are too "
+            "few dates or groups. Give --date or --group a column with more distinct values."
         )
     raise InputError(
         f"{message} Add more distinct texts, or mark rows of each kind in a `split` column "

@@ -65,7 +65,9 @@ class Signatures:
             is_candidate = (keys[order] != 0) & (sides[order] != sides[order[first]])
             places = np.flatnonzero(is_candidate & (first < first_alike))
             shares = np.ones(len(places))
-            if number >= 2:  # A band is only a hint, where the other two keys are proof.
+            if (
+                number >= 2
+            ):  # Rows that share a band may still differ. The first two keys are exact.
                 ours, theirs = self.minhashes[order[places]], self.minhashes[order[first[places]]]
                 shares = (ours == theirs).mean(axis=1)
             is_alike = shares >= _LEAST_SIMILARITY

@@ -4,9 +4,9 @@ Exports carry a copy of this file, so it uses only the standard library.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 from zlib import crc32
 
@@ -44,10 +44,10 @@ def ngrams_by_place(
 ) -> tuple[list[int], list[int], list[tuple[int, ...]]]:
     """Give the id of each word, of each pair, and of each word's character n-grams."""
     _, tokens_spelled, buckets, pairs_from, tokens_paired = KINDS[kind]
-    pairs = pairwise(tokens[:tokens_paired])
+    pairs = map(" ".join, pairwise(tokens[:tokens_paired]))
     return (
-        [buckets + _hash(token, buckets) for token in tokens],
-        [pairs_from + _hash(f"{first} {second}", buckets) for first, second in pairs],
+        _hash(tokens, buckets, first_id=buckets),
+        _hash(pairs, buckets, first_id=pairs_from),
         [_spell(token[:_LONGEST_WORD], kind) for token in tokens[:tokens_spelled]],
     )
 
@@ -55,12 +55,16 @@ def ngrams_by_place(
 @lru_cache(maxsize=2**15)
 def _spell(word: str, kind: int) -> tuple[int, ...]:
     spelled, (lengths, _, buckets, *_) = f" {word} ", KINDS[kind]
-    return tuple(
-        _hash(spelled[start : start + length], buckets)
+    ngrams = (
+        spelled[start : start + length]
         for length in (lengths if len(word) > 1 else ())
         for start in range(len(spelled) - length + 1)
     )
+    return tuple(_hash(ngrams, buckets, first_id=0))
 
 
-def _hash(ngram: str, buckets: int) -> int:
-    return 2 + crc32(ngram.encode(errors="replace")) % (buckets - 2)
+def _hash(ngrams: Iterable[str], buckets: int, first_id: int) -> list[int]:
+    """The first two ids are left free, for padding and for an empty text."""
+    encoded = map(str.encode, ngrams, repeat("utf-8"), repeat("replace"))
+    first, modulus = first_id + 2, buckets - 2
+    return [first + checksum % modulus for checksum in map(crc32, encoded)]

@@ -39,7 +39,7 @@ def find_or_fetch_model(settings: TokenizeSettings) -> StanzaModel:
             return model
         if settings.model_folder:  # It is searched first.
             raise InputError(
-                f"tokenize.model_folder: {folder} holds no Stanza tokenizer for "
+                f"The folder {folder}, from tokenize.model_folder, has no Stanza tokenizer for "
                 f"{settings.language!r}. To put one there, run: {fetch_command(settings, folder)}"
             )
     return _fetch_model(settings.language)
@@ -67,7 +67,9 @@ def read_model(folder: Path, language: str) -> StanzaModel | None:
         language = resources.get(language, {}).get("alias", language)
         names = _file_names(resources.get(language, {}))
     except (ValueError, AttributeError, KeyError, TypeError) as error:
-        raise InputError(f"{index} is not Stanza's list of models: {error}.") from error
+        raise InputError(
+            f"{index} cannot be read as Stanza's list of models ({error}). Download them again."
+        ) from error
 
     files = [folder / language / name for name in names]
     if not files or not all(file.is_file() for file in files):

@@ -57,14 +57,13 @@ def tokenize_column(texts: pa.Array, tokenizer: Tokenizer) -> pa.ListArray:
     # Its rules never look across a space, so Python need see each distinct word only once.
     words = pc.ascii_split_whitespace(texts.cast(pa.string()))
     coded = words.flatten().dictionary_encode()
-    distinct_tokens = pa.array(
-        map(_remembering(tokenizer.identity["rules"]), coded.dictionary.to_pylist()), _TOKEN_LIST
-    )
+    split = _cached_splitter(tokenizer.identity["rules"])
+    distinct_tokens = pa.array(map(split, coded.dictionary.to_pylist()), _TOKEN_LIST)
     by_word = distinct_tokens.take(coded.indices)
     return pa.ListArray.from_arrays(by_word.offsets.take(words.offsets), by_word.values)
 
 
 @cache
-def _remembering(rules: str) -> Callable[[str], list[str]]:
+def _cached_splitter(rules: str) -> Callable[[str], list[str]]:
     """Most of a batch's words were in the batches before it."""
     return lru_cache(_WORDS_REMEMBERED)(TreebankTokenizer(int(rules)).split_word)

@@ -123,8 +123,8 @@ def _labels_in(value: Any) -> list[str]:
     key = next((key for key in _LABEL_KEYS if key in value), None)
     if key is None:
         raise InputError(
-            f"has an object for a label, with the keys {listing(map(str, value))}. It is no map of "
-            "labels to 0 or 1, so name the field that holds the label, as in --label COLUMN.KEY."
+            f"has an object in place of a label, with the keys {listing(map(str, value))}. "
+            "Name the key that holds the label, as in --label COLUMN.KEY."
         )
     return _labels_in(value[key])
 
@@ -132,8 +132,8 @@ def _labels_in(value: Any) -> list[str]:
 def _one_label(value: Any) -> str:
     if isinstance(value, tuple | set | bytes) or is_printed_object(value):
         raise InputError(
-            "has bytes or a broken object for a label. Write a label as a word or a number and "
-            "tags as a list of them, or choose another column with --label."
+            "has bytes or a broken object in place of a label. Write each label as a word or a "
+            "number, and several tags as a list, or choose another column with --label."
         )
     if isinstance(value, str):
         value = value.replace(MARK, "")

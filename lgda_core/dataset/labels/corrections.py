@@ -21,7 +21,7 @@ from lgda_core.dataset.splits import text_digest
 from lgda_core.dataset.tables import open_table
 from lgda_core.errors import InputError
 from lgda_core.formats.nested import field_of
-from lgda_core.formats.rows import Cells, Table, clean_text
+from lgda_core.formats.rows import Cells, Table, clean_text, counted
 from lgda_core.labels import canonical_label
 from lgda_core.settings.schema import ReadSettings
 
@@ -107,12 +107,12 @@ def match_corrections(
     for correction in corrections:
         name, text = correction.key
         named = by_id[name]
-        # An export may number its rows afresh, so a text that is still there outranks an id.
+        # An export may number its rows afresh, so a match by text is preferred to one by id.
         rows = [row for row in named if keys[row][1] == text] or by_text[text]
         if not rows and len({keys[row][1] for row in named}) > 1:
             raise InputError(
-                f"The corrections' id at {correction.place} belongs to several texts of the data. "
-                "Name a column of unique ids with --id."
+                f"The id at {correction.place} of the corrections belongs to several texts in the "
+                "data. Name a column of unique ids with --id."
             )
         if not rows and not named:
             lost.append(correction.place)
@@ -122,15 +122,20 @@ def match_corrections(
             earlier = matched.setdefault(row, correction)
             if _canonical_tags(earlier.label) != _canonical_tags(correction.label):
                 raise InputError(
-                    f"The corrections' {earlier.place} and {correction.place} give one row "
-                    "different labels."
+                    f"In the corrections, {earlier.place} and {correction.place} give the same row "
+                    "different labels. Remove one of them."
                 )
-    findings = {"match no row of the data": lost, "match by id, but not by text": reworded}
-    warnings = [
-        f"{len(places):,} of the corrections {what}, the first at {places[0]}."
-        for what, places in findings.items()
-        if places
-    ]
+    warnings = []
+    if lost:
+        warnings.append(
+            f"Ignored {counted(len(lost), 'correction')} with no matching row in the data. "
+            f"The first is at {lost[0]}."
+        )
+    if reworded:
+        warnings.append(
+            f"Applied {counted(len(reworded), 'correction')} by id, although the text in the data "
+            f"is different. Check the first, at {reworded[0]}."
+        )
     return matched, warnings
 
 

@@ -1,4 +1,4 @@
-"""Reads the user's list of all labels, and holds the data to it."""
+"""Reads the user's list of all labels, and checks the data's labels against it."""
 
 import csv
 import difflib
@@ -51,7 +51,9 @@ def _read(path: Path, language: str, digest: str) -> dict[str, Entry]:
         if not label:
             raise InputError(f"{path} gives no label for {max(fields)!r:.80}. Fill it in.")
         if len(label) > MAX_LABEL_CHARACTERS:
-            raise InputError(f"{path} has a label of over {MAX_LABEL_CHARACTERS:,} characters.")
+            raise InputError(
+                f"{path} has a label of over {MAX_LABEL_CHARACTERS:,} characters. Shorten it."
+            )
         label = spellings.setdefault(canonical_label(label), label)
         pairs = list(zip(listed.get(label, Entry()), fields, strict=True))
         if any(old and new and old != new for old, new in pairs):
@@ -68,15 +70,15 @@ def _read(path: Path, language: str, digest: str) -> dict[str, Entry]:
         if entry.parent:
             parent = spellings.get(canonical_label(entry.parent), entry.parent)
             listed[label] = entry._replace(parent="" if parent == label else parent)
-    _require_tree(path, listed)
+    _require_tree(path, {label: entry.parent for label, entry in listed.items()})
     return listed
 
 
-def _require_tree(path: Path, listed: Mapping[str, Entry]) -> None:
-    for label in listed:
+def _require_tree(path: Path, parents: Mapping[str, str]) -> None:
+    for label in parents:
         ancestor = label
         for _ in range(_DEEPEST_TREE):
-            if not (ancestor := listed.get(ancestor, Entry()).parent):
+            if not (ancestor := parents.get(ancestor, "")):
                 break
         else:
             raise InputError(
@@ -103,7 +105,7 @@ def extend_list_beside(out: Path, labels: Mapping[str, Entry]) -> dict[str, Entr
 def spell_as_listed(
     labels: Iterable[str], listed: Collection[str], warnings: list[str]
 ) -> dict[str, str]:
-    """Give each of the data's labels as the list spells it. It may lack a few."""
+    """Give each of the data's labels as the list spells it. A few that it lacks are kept."""
     by_meaning, labels = {canonical_label(label): label for label in listed}, sorted(set(labels))
     if listed and (unknown := [it for it in labels if canonical_label(it) not in by_meaning]):
         are_few = len(unknown) <= max(_UNLISTED_SHARE * len(labels), _FEW_UNLISTED)
@@ -119,13 +121,17 @@ def spell_as_listed(
             )
         warnings.append(
             f"Added {counted(len(unknown), 'label')} that the label list lacks: "
-            f"{listing(unknown)}. To rename retired labels, give --label-map."
+            f"{listing(unknown)}. If these are old names of listed labels, rename them with "
+            "--label-map."
         )
     return {label: by_meaning.get(canonical_label(label), label) for label in labels}
 
 
 def _is_slip(label: str, listed: Collection[str]) -> bool:
-    """Codes are all alike, and so are the starts of paths. Only the letters of the end count."""
+    """Tell whether a label looks like a misspelling of a listed one.
+
+    Codes and paths all resemble each other, so only last parts with the same digits are compared.
+    """
 
     def end_of(text: str) -> str:
         return re.split("[/#>]", text.casefold().rstrip("/"))[-1].strip()
@@ -149,8 +155,8 @@ def _rows(path: Path, language: str) -> Iterator[tuple[str, ...]]:
     columns = read_columns(path)
     if "label" not in columns:
         raise InputError(
-            f"{path} needs a column `label`, and may have `description`, `name` and `parent`; it "
-            f"has {listing(columns)}. Plain text, with a label on each line, will also do."
+            f"{path} needs a column `label`, but it has only {listing(columns)}. It may also have "
+            "`description`, `name` and `parent`, or be plain text with one label on each line."
         )
     wanted = (columns.get(name, ()) for name in ("label", *Entry._fields))
     return filter(any, zip_longest(*wanted, fillvalue=""))

@@ -22,13 +22,15 @@ def read_label_map(file: str) -> dict[str, str]:
     news: dict[float | str, str] = {}
     for old, new in zip(columns[header[0]], columns[header[1]], strict=True):
         if new and not old:
-            raise InputError(f"{file} does not say which label becomes {new!r}.")
+            raise InputError(f"{file} does not say which label becomes {new!r}. Fill in `from`.")
         if not new:
             continue
         old = olds.setdefault(canonical_label(old), old)
         new = news.setdefault(canonical_label(new), new)
         if renames.setdefault(old, new) != new:
-            raise InputError(f"{file} turns {old!r} into both {renames[old]!r} and {new!r}.")
+            raise InputError(
+                f"{file} renames {old!r} to both {renames[old]!r} and {new!r}. Keep one of the two."
+            )
     return renames
 
 

@@ -20,6 +20,7 @@ from lgda_core.formats.names import RATING_WORDS, holds_answers, name_words
 from lgda_core.formats.rows import counted, first_warnings, listing
 from lgda_core.formats.values import unescape_formula
 from lgda_core.settings.schema import ReadSettings, Task
+from lgda_core.text.characters import merge_turkish_i
 
 Labels = dict[LabelCell, tuple[str, ...]]
 
@@ -75,8 +76,8 @@ def read_labels(
         _warn_about_few_with_several(labels, counts, warnings)
     if task == "multi" and columns.from_doccano and () in counts:
         warnings.append(
-            f"{counted(counts[()], 'row')} with an empty list counted as having no tags. doccano "
-            "writes the same for a row that nobody annotated: export only the approved rows."
+            f"An empty list was read as having no tags, in {counted(counts[()], 'row')}. doccano "
+            "also writes one for a row that nobody annotated, so export only the approved rows."
         )
     return ParsedLabels(task, labels)
 
@@ -98,8 +99,8 @@ def _split_each(cell: LabelCell, separator: str) -> tuple[str, ...]:
 def _read_among_lists(cells: list[str], warnings: list[str]) -> dict[str, tuple[str, ...]]:
     if odd := [cell for cell in cells if re.search(r"[\[\]|;,]", cell)]:
         warnings.append(
-            f"Other cells are lists, but not {listing(odd)}: each was read as one tag. "
-            "Repair them, or give --label-separator."
+            f"Some label cells are lists, but these are not, and each was read as one tag: "
+            f"{listing(odd)}. Write them as lists, or give --label-separator."
         )
     return {cell: () for cell in cells if cell in NO_LIST}
 
@@ -144,9 +145,13 @@ def _warn_about_ratings(
     ratings: dict[str, str], warnings: list[str], *, named_rating: bool
 ) -> None:
     if missing := [cell for cell, rating in ratings.items() if not rating]:
-        warnings.append(f"Among numbers, {listing(missing)} counted as no label.")
+        warnings.append(
+            f"The labels are numbers, so a row with {listing(missing)} was read as having no label."
+        )
     if words := [rating for rating in ratings.values() if re.search(r"[^\d.-]", rating)]:
-        warnings.append(f"Most labels are numbers, but not {listing(words)}. Check for slips.")
+        warnings.append(
+            f"Most labels are numbers, but not {listing(words)}. Check for typing mistakes."
+        )
     commas = [cell for cell, rating in ratings.items() if "," in cell and "," not in rating]
     if commas and not named_rating:
         warnings.append(
@@ -161,7 +166,10 @@ def _from_indicator_lists(labels: Labels, warnings: list[str]) -> Labels | None:
     is_binary = all(tag in ("0", "1", "0.0", "1.0", "0.", "1.") for tags in lists for tag in tags)
     if not is_binary or len({len(tags) for tags in lists}) != 1 or len(lists[0]) < 2:
         return None
-    warnings.append("The labels are lists of 0 and 1, so each tag is named by its place, from 0.")
+    warnings.append(
+        "The labels are lists of 0 and 1. Each tag is named after its position in the list, "
+        "starting from 0."
+    )
     return {
         cell: tuple(str(place) for place, tag in enumerate(tags) if tag.startswith("1"))
         for cell, tags in labels.items()
@@ -197,8 +205,7 @@ def _merge_spellings(
 
 def _merge_key(tag: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", unescape_formula(tag)).casefold().split())
-    key = key.replace("i\u0307", "i").replace("ı", "i")  # Turkish pairs İ with i, and I with ı.
-    return re.sub(r"(?<=[^\W\d])\.$", "", key)
+    return re.sub(r"(?<=[^\W\d])\.$", "", merge_turkish_i(key))
 
 
 def _warn_about_joined_labels(labels: Labels, warnings: list[str]) -> None:
@@ -224,8 +231,8 @@ def _warn_about_few_with_several(
     if sum(several.values()) < sum(counts.values()) / 5:
         warnings.append(
             f"Only {sum(several.values()):,} of the rows have several labels, such as "
-            f"{listing(labels[next(iter(several))])}. If annotators disagree there, settle those "
-            "rows; if they are tags, confirm it with --task multi."
+            f"{listing(labels[next(iter(several))])}. If the annotators disagreed, choose one "
+            "label for each of those rows. If a text may have several, give --task multi."
         )
 
 

@@ -22,14 +22,17 @@ def read_concepts(path: Path, syntax: str, language: str) -> Iterator[tuple[str,
     concepts = {it for it in graph.subjects(RDF.type, SKOS.Concept) if isinstance(it, URIRef)}
     concepts -= set(graph.subjects(OWL.deprecated, Literal(True)))
     if not concepts:
-        raise InputError(f"{path} has no skos:Concept, and so lists no labels.")
+        raise InputError(f"{path} lists no labels. Give each label the type skos:Concept.")
 
     def language_of(text: object) -> str:
         return (getattr(text, "language", None) or "").partition("-")[0].lower()
 
     languages = Counter(map(language_of, graph.objects(None, SKOS.prefLabel)))
     if language and language not in languages:
-        raise InputError(f"{path} has no names in {language!r}, only in {listing(languages)}.")
+        raise InputError(
+            f"{path} has no names in {language!r}. Set read.label_language to one of its "
+            f"languages: {listing(languages)}."
+        )
     language = language or min(
         languages, key=lambda it: (-languages[it], it != "en", it), default=""
     )

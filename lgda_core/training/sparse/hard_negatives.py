@@ -15,14 +15,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
 from lgda_core.formats.rows import batched
-from lgda_core.label_matrix import LabelMatrix
 from lgda_core.progress import Progress
 
 COST = 0.5
 _PASSES, _NEGATIVES_A_ROW = 4, 4
-# Each label gets further negatives, as many within these bounds as the entries in all allow.
+# The fewest and the most further negatives of a label, and the budget of matrix entries for all.
 _NEGATIVES, _ENTRIES = (100, 500), 150_000_000
-# The search visits this many entries for each of those, times the root of the label's rows.
+# The search for negatives visits this many entries for each, times the root of the label's rows.
 _SEARCHED = 160
 # liblinear wants a margin of 1 on both sides. Dividing a negative row by this, and multiplying its
 # cost by the square, gives it this margin instead.
@@ -44,16 +43,11 @@ class _Problem:
     features: np.ndarray
 
 
-def as_sparse(labels: LabelMatrix) -> sparse.csr_array:
-    places = (labels.rows.astype(np.int32), labels.columns.astype(np.int32))
-    return sparse.csr_array((np.ones(len(labels.rows), np.float32), places), shape=labels.shape)
-
-
 def fit_weights(
-    matrix: sparse.csr_array, truth: LabelMatrix, progress: Progress
+    matrix: sparse.csr_array, truth: sparse.csr_array, progress: Progress
 ) -> sparse.csr_array:
     """Give (features, labels). A label with one row, such as its name, gets it without a fit."""
-    by_label, has_rows = as_sparse(truth).T.tocsr(), truth.label_sizes > 1
+    by_label, has_rows = truth.T.tocsr(), truth.sum(axis=0) > 1
     fitted = np.flatnonzero(has_rows)
     problems = _Sampler(matrix, len(fitted)).problems(by_label[fitted])
     weights: list[sparse.csr_array] = [by_label[~has_rows] @ matrix * (COST / (COST + 0.5))]

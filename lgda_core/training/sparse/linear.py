@@ -35,7 +35,7 @@ _MOST_ORDERED_LABELS = 11
 # Fewer validation rows than this would find an order among labels that are no ratings by chance.
 _FEWEST_ROWS_TO_FIND_ORDER = 100
 _FEWEST_ROWS_TO_STACK = 50
-# Seconds for a token: to become features, and in one SVM. A search fits about so many a probe.
+# Seconds for each token to become features and to pass through one SVM, and a probe label's fits.
 _FEATURES_TIME, _SVM_TIME, _FITS_A_PROBE = 6e-7, 2e-7, 7
 
 
@@ -163,7 +163,7 @@ def _probe_labels(label_rows: np.ndarray) -> np.ndarray:
 
 
 def _affordable_tokens(wanted: int, labels: int, seconds: float) -> tuple[int, int]:
-    """Give the tokens for the final fit and for the search. That gets up to a third."""
+    """Give the tokens for the final fit and for the search, which gets a third of the time."""
     in_search = _SVM_TIME * _FITS_A_PROBE * min(labels, _MOST_PROBES)
     searched = min(wanted, _TOKENS_IN_SEARCH)
     in_fit = _FEATURES_TIME + _SVM_TIME * labels

@@ -18,6 +18,7 @@ from lgda_core.progress import Progress, no_progress
 from lgda_core.stage_reports import MemberReport
 from lgda_core.training.sparse.hard_negatives import COST, fit_weights
 from lgda_core.training.sparse.ngrams import fit_features, sample_rows, to_matrix
+from lgda_core.vectors.label_graph import label_matrix
 
 # These bound the memory of the fit, to about 3 GB.
 _MOST_FEATURES, _MOST_IDS = 4_000_000, 60_000_000
@@ -48,7 +49,7 @@ def fit_sparse_linear(
     rows = sample_rows(train.lengths, int(min(wanted, affordable)))
     tfidf = fit_features(train, rows, _MOST_FEATURES, ngram_kind)
     tfidf.idf = tfidf.idf**_IDF_POWER
-    truth = LabelMatrix.of([labelling[row] for row in rows], holdout.labels)
+    truth = label_matrix([labelling[row] for row in rows], holdout.labels)
     weight = fit_weights(to_matrix(tfidf, train, rows), truth, progress)
 
     mixer = _Mixer(holdout.label_shares, parents)

@@ -10,10 +10,10 @@ from lgda_core.labels import Labelling, count_labels
 from lgda_core.models.encoded_texts import EncodedTexts
 from lgda_core.text.ngrams import WORDS, WORDS_AND_PARTS, ngram_ids
 from lgda_core.text.vocabulary import UNKNOWN, Vocabulary
-from lgda_core.training.sparse.hard_negatives import as_sparse
 from lgda_core.training.sparse.many_labels import reciprocal_rank
 from lgda_core.training.sparse.ngrams import fit_features, to_matrix
 from lgda_core.training.split import Split
+from lgda_core.vectors.label_graph import label_matrix
 
 # Parts help with words that training never saw. A large English corpus has far fewer of them.
 _UNKNOWN_SHARE = 0.08
@@ -30,7 +30,7 @@ def parts_help(train: Split, validation: Split, vocabulary: Vocabulary) -> bool:
     texts, labelling = _sample(train, _TRAINING_ROWS)
     held_out, true_labels = _sample(validation, _HELD_OUT_ROWS)
     labels = list(count_labels(labelling))
-    truth = as_sparse(LabelMatrix.of(labelling, labels))
+    truth = label_matrix(labelling, labels)
     wanted = LabelMatrix.of(true_labels, labels)
 
     def score(kind: int) -> float:

@@ -55,8 +55,8 @@ def test_tags_are_corrected_in_any_of_their_forms(correct):
 def test_corrections_that_find_no_row_or_another_text_are_counted(correct):
     assert correct("id,text,stars\n9,Gone,2\n3,Poor fitting,2\n") == list("5123")
     lost, reworded = correct.report["warnings"][:2]
-    assert lost == "1 of the corrections match no row of the data, the first at line 2."
-    assert "by id, but not by text" in reworded
+    assert lost == "Ignored 1 correction with no matching row in the data. The first is at line 2."
+    assert "by id, although the text in the data is different" in reworded
 
 
 @pytest.mark.parametrize(

@@ -138,4 +138,4 @@ def test_nothing_to_learn_is_refused(files, contents, cause):
 def test_among_lists_nan_is_no_tag_and_a_broken_list_is_pointed_out(read_cells):
     read = read_cells(["['a', None]", "nan", "['None', 'a']", "['b', 'a"])
     assert joined(read)[:3] == ["a", "", "None+a"]
-    assert "Other cells are lists, but not" in read.warnings
+    assert "cells are lists, but these are not" in read.warnings

@@ -70,7 +70,7 @@ def test_a_group_keeps_to_one_split(tmp_path, dated):
 
 
 def test_a_single_date_for_all_names_the_cause(tmp_path):
-    with pytest.raises(InputError, match="finer column for --date"):
+    with pytest.raises(InputError, match="too few dates or groups"):
         days_by_fate(tmp_path, [row | {"when": "2026-01-01"} for row in dated_rows()], date="when")
 
 

@@ -61,7 +61,7 @@ def test_a_missing_validation_split_is_carved_from_training_rows_alone(fates):
     result = fates(TEXTS[:600], ["test"] * 100 + ["train"] * 500)
     assert set(result[:100]) == {"test"}
     assert Counter(result[100:]) == pytest.approx({"train": 450, "validation": 50}, abs=20)
-    assert "marks no validation rows" in fates.report["warnings"][0]
+    assert "has no validation rows" in fates.report["warnings"][0]
 
 
 def test_the_limits_are_inclusive_and_drops_are_counted(fates):
