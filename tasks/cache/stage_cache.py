@@ -5,7 +5,7 @@ the state that it returns.
 """
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -73,21 +73,7 @@ class StageCache(Runner):
         self._last_task_run: UUID | None = None
 
     def run(self, step: Step[Output]) -> Output:
-        key = step.key
-
-        @task(name=key.stage, task_run_name=key.stage, cache_policy=NO_CACHE, persist_result=False)
-        def stage() -> Any:
-            started = time.perf_counter()
-            try:
-                artifact, reason = self._find_or_compute(step)
-            finally:
-                self._last_task_run = UUID(task_run.id)  # Set last, as train outlasts its members.
-            self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
-            return Completed(
-                name="Completed" if reason else "Cached", message=reason, data=artifact
-            )
-
-        return stage().result()
+        return self._as_task(step.key, partial(self._find_or_compute, step))
 
     def has(self, key: StageKey) -> bool:
         with self.store.lock(key.name):
@@ -97,6 +83,23 @@ class StageCache(Runner):
         super().close()
         if self._last_task_run:
             wait_until_recorded(self._last_task_run)
+
+    def _as_task(self, key: StageKey, obtain: Callable[[], tuple[Output, str]]) -> Output:
+        """`obtain` gives the artifact, and why it had to be computed."""
+
+        @task(name=key.stage, task_run_name=key.stage, cache_policy=NO_CACHE, persist_result=False)
+        def stage() -> Any:
+            started = time.perf_counter()
+            try:
+                artifact, reason = obtain()
+            finally:
+                self._last_task_run = UUID(task_run.id)  # Set last, as train outlasts its members.
+            self._record(key, Outcome(artifact, reason, time.perf_counter() - started))
+            return Completed(
+                name="Completed" if reason else "Cached", message=reason, data=artifact
+            )
+
+        return stage().result()
 
     def _find_or_compute(self, step: Step[Output]) -> tuple[Output, str]:
         key = step.key
