@@ -9,7 +9,7 @@ import polars as pl
 
 from lgda.flows.parameters import lgda_flow
 from lgda.tasks.cache.sources import locate_data
-from lgda.tasks.registry.loading import load_model
+from lgda.tasks.registry.loading import open_model
 from lgda.tasks.runtime.liveness import alive
 from lgda.tasks.runtime.workspace import Workspace
 from lgda.tasks.stages.audit import findings_step, folds_step
@@ -68,7 +68,7 @@ def audit_flow(
     protect = partial(protect_typed_work, request.source, request.reading, Path(out), pool)
     if not overwrite:
         protect()
-    earlier = load_model(against, "auto", workspace) if against else None
+    earlier = open_model(against, "auto", workspace).classifier if against else None
     if earlier:
         require_profile(earlier)
     opened = Workspace(workspace)

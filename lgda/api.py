@@ -200,9 +200,9 @@ def suggest(
 
 def load(model: str | Path, *, device: str = "auto", workspace: File = None) -> "Predictor":
     """Open a model folder, or a model in MLflow's registry named as in `reviews@champion`."""
-    from lgda.tasks.registry.loading import load_model
+    from lgda.tasks.registry.loading import open_model
 
-    return load_model(model, device, workspace)
+    return open_model(model, device, workspace).classifier
 
 
 @contextmanager

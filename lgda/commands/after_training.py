@@ -8,7 +8,8 @@ import click
 from lgda import api
 from lgda.commands.options import (
     count_option,
-    model_and_data,
+    data_argument,
+    model_argument,
     model_options,
     naming_options,
     new_only_options,
@@ -34,7 +35,8 @@ _page_option = out_option(
 
 
 @command
-@model_and_data
+@model_argument
+@data_argument
 @click.option("--against", metavar="MODEL", help="Compare it with this other model.")
 @click.option("--against-column", metavar="COLUMN", help="Compare it with this column's answers.")
 @click.option("--by", metavar="COLUMN", help="Also score the rows of each value of this column.")
@@ -45,17 +47,15 @@ _page_option = out_option(
 @naming_options
 @model_options
 def evaluate(reading: Any, **flags: Any) -> Output:
-    """Score MODEL on every labelled row of DATA, and log that to MLflow.
-
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
-    """
+    """Score MODEL on every labelled row of DATA, and log that to MLflow."""
     facts = api.evaluate(**flags, **reading)
     warn(*facts["warnings"])
     return facts, _summarise_evaluation(facts)
 
 
 @command
-@model_and_data
+@model_argument
+@data_argument
 @_page_option
 @options_for_reading("text", "query", "encoding", "sheet", "redact")
 @new_only_options
@@ -64,7 +64,6 @@ def evaluate(reading: Any, **flags: Any) -> Output:
 def monitor(reading: Any, **flags: Any) -> Output:
     """Look for new topics and drift in DATA, which needs no labels, and log that to MLflow.
 
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
     The exit status is 0 even if there is an alarm.
     """
     facts = api.monitor(**flags, **reading)
@@ -73,17 +72,15 @@ def monitor(reading: Any, **flags: Any) -> Output:
 
 
 @command
-@model_and_data
+@model_argument
+@data_argument
 @count_option("--rows", 100, "How many rows to pick.")
 @out_option("FILE", "Where to write. Its ending, such as .xlsx, sets the format.", required=True)
 @overwrite_option
 @text_options
 @model_options
 def suggest(reading: Any, **flags: Any) -> Output:
-    """Write the rows of DATA that are most worth labelling, with an empty column `label`.
-
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
-    """
+    """Write the rows of DATA that are most worth labelling, with an empty column `label`."""
     from lgda_core.dataset.labels.label_list import list_beside
 
     facts = api.suggest(**flags, **reading)

@@ -8,6 +8,7 @@ import click
 from lgda import api
 from lgda.commands.options import (
     api_keywords,
+    data_argument,
     out_option,
     overwrite_option,
     settings_options,
@@ -20,7 +21,7 @@ from lgda_core.auditing.results import AuditResult, Example
 
 
 @command
-@click.argument("data")
+@data_argument
 @out_option("FILE", "Where to write. Its ending, such as .xlsx, sets the format.", required=True)
 @click.option("--unlabelled", metavar="FILE", help="Also rank these texts for labelling next.")
 @click.option("--against", metavar="MODEL", help="Also measure drift since this model was trained.")

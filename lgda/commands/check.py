@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-import click
-
-from lgda.commands.options import reading_options
+from lgda.commands.options import data_argument, reading_options
 from lgda.commands.output import Output, command
 from lgda.commands.terminal import Block, table
 from lgda_core.console import warn
@@ -17,13 +15,10 @@ _MOST_LABELS_SHOWN = 30
 
 
 @command
-@click.argument("data")
+@data_argument
 @reading_options
 def check(data: str, **flags: Any) -> Output:
-    """Show what would be read from DATA, and what is wrong with it.
-
-    DATA is a file, a folder, a pattern, an address or the name of a data set, such as sample.
-    """
+    """Show what would be read from DATA, and what is wrong with it."""
     from lgda.tasks.cache.sources import locate_data
     from lgda_core.dataset.read import check_dataset
 

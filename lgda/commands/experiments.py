@@ -12,6 +12,7 @@ from lgda.commands.options import (
     api_keywords,
     count_option,
     count_or_zero_option,
+    data_argument,
     out_option,
     training_options,
 )
@@ -23,7 +24,7 @@ from lgda_core.settings.objectives import METRIC_NAMES, metric_style
 
 
 @command
-@click.argument("data")
+@data_argument
 @click.option(
     "--models",
     multiple=True,
@@ -69,7 +70,7 @@ def summarise_comparison(facts: CompareResult) -> Iterator[Block]:
 
 
 @command
-@click.argument("data")
+@data_argument
 @count_option("--trials", 20, "How many trials in all, including those of a stopped search.")
 @out_option(
     "FILE.toml", "Write the best settings here.  [default: in the workspace]", dir_okay=False

@@ -7,7 +7,13 @@ from typing import Any
 
 import click
 
-from lgda.commands.options import options_for_reading, out_option, port_option, workspace_option
+from lgda.commands.options import (
+    data_argument,
+    options_for_reading,
+    out_option,
+    port_option,
+    workspace_option,
+)
 from lgda.commands.output import command_line
 from lgda_core.console import warn
 from lgda_core.serving.launch import listen
@@ -16,7 +22,7 @@ _SECONDS_TO_STOP = 10
 
 
 @click.command()
-@click.argument("data")
+@data_argument
 @out_option("FILE", "Save the labelled rows here. Give the same file to resume.", required=True)
 @options_for_reading("label_list", "task", "text", "query", "encoding", "sheet")
 @port_option("--port", 8100)

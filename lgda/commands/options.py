@@ -1,5 +1,6 @@
 """The click options that several commands share. Most are made from `lgda.options`."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import asdict
 from functools import partial
@@ -49,6 +50,17 @@ def number_option(name: str, default: int, help: str | None = None, **more: Any)
 port_option = partial(number_option, type=click.IntRange(0, 65535))
 count_option = partial(number_option, type=click.IntRange(min=1))
 count_or_zero_option = partial(number_option, type=click.IntRange(min=0), metavar="N")
+
+
+def _described_argument(name: str, meaning: str) -> Decorator:
+    """click gives arguments no help, so the meaning goes at the end of the command's docstring."""
+
+    def decorate(function: Any) -> Any:
+        function.__doc__ = f"{inspect.cleandoc(function.__doc__)}\n\n{name.upper()} is {meaning}"
+        # As a Path, the shell completes the names of files for it.
+        return click.argument(name, type=click.Path(readable=False))(function)
+
+    return decorate
 
 
 def _completing(words: Iterable[str]) -> Callable[..., list[str]]:
@@ -121,7 +133,12 @@ device_option = click.option(
     "--device", default="auto", show_default=True, help="auto, cpu, cuda or cuda:N."
 )
 model_options = combine(device_option, workspace_option)
-model_and_data = combine(click.argument("model"), click.argument("data"))
+model_argument = _described_argument(
+    "model", "a model folder, the word latest, or a registered name such as reviews@champion."
+)
+data_argument = _described_argument(
+    "data", "a file, a folder, a pattern, an address or the name of a data set, such as sample."
+)
 text_options = options_for_reading("text", "query", "encoding", "sheet")
 reading_options = options_for_reading(*_READING_FLAGS)
 settings_options = combine(

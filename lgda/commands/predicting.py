@@ -11,7 +11,8 @@ from rich.text import Text
 
 from lgda import api
 from lgda.commands.options import (
-    model_and_data,
+    data_argument,
+    model_argument,
     model_options,
     new_only_options,
     out_option,
@@ -29,7 +30,8 @@ _WHITE = 255
 
 
 @command
-@model_and_data
+@model_argument
+@data_argument
 @click.option(
     "--out",
     required=True,
@@ -53,10 +55,7 @@ _WHITE = 255
 @text_options
 @model_options
 def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Output:
-    """Write each row of DATA with its prediction, confidence and probabilities.
-
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
-    """
+    """Write each row of DATA with its prediction, confidence and probabilities."""
     from lgda.tasks.cache.sources import deleting_copies
     from lgda.tasks.registry.loading import open_model
     from lgda.tasks.registry.scoring import Scoring, describe_scoring
@@ -74,14 +73,11 @@ def predict(model: str, data: str, out: str, new_only: bool, **flags: Any) -> Ou
 
 
 @command
-@click.argument("model")
+@model_argument
 @out_option("DIR", "A new folder to write to.", required=True)
 @workspace_option
 def export(model: str, out: Path, workspace: str | None) -> Output:
-    """Write MODEL as ONNX, with a server that needs no torch, a Dockerfile and a model card.
-
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
-    """
+    """Write MODEL as ONNX, with a server that needs no torch, a Dockerfile and a model card."""
     from lgda.tasks.registry.loading import open_model
     from lgda.tasks.registry.origins import find_origin
     from lgda_core.serving.deployment import export_deployable
@@ -93,7 +89,7 @@ def export(model: str, out: Path, workspace: str | None) -> Output:
 
 
 @command
-@click.argument("model")
+@model_argument
 @click.argument("text")
 @click.option("--label", help="Explain this label, and not the prediction.")
 @click.option(
@@ -108,10 +104,7 @@ def export(model: str, out: Path, workspace: str | None) -> Output:
 @click.option("--truth", multiple=True, metavar="LABEL", help="Add this true label to that page.")
 @model_options
 def explain(model: str, text: str, label: str | None, method: str, **flags: Any) -> Output:
-    """Show which words of TEXT speak for the prediction, and which against.
-
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
-    """
+    """Show which words of TEXT speak for the prediction, and which against."""
     out, beside, truth = flags.pop("out"), flags.pop("beside"), flags.pop("truth")
     if (beside or truth) and not out:
         raise InputError("--beside and --truth only affect the page. Add --out FILE.html.")

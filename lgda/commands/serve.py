@@ -5,18 +5,16 @@ from typing import Any
 
 import click
 
-from lgda.commands.options import device_option, workspace_option
+from lgda.commands.options import model_argument, model_options
 from lgda_core.serving.launch import SERVER_OPTIONS, run_server
 
 
 @click.command(params=list(SERVER_OPTIONS))
-@click.argument("model")
-@device_option
-@workspace_option
+@model_argument
+@model_options
 def serve(model: str, max_work: float, device: str, workspace: str | None, **flags: Any) -> None:
     """Answer predictions over HTTP, until Ctrl-C. The routes are described at /docs.
 
-    MODEL is a model folder, the word latest, or a registered name such as reviews@champion.
     With a registered name, a newly promoted version takes over, and no request is lost.
     """
 

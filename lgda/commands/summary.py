@@ -66,8 +66,8 @@ def _reused_stages(facts: StagesResult) -> Iterator[str]:
     cached = [stage for stage, status in facts["stages"].items() if status == "cached"]
     if not (cached and has_live_progress()):
         return
-    if first := next(iter(facts["reasons"].items()), None):
-        yield f"Reused from the cache: {', '.join(cached)}. Ran from {first[0]} on ({first[1]})."
+    if reason := next(iter(facts["reasons"].values()), None):
+        yield f"Reused from the cache: {', '.join(cached)}. The other stages ran ({reason})."
     else:
         yield "Nothing has changed, so every stage was reused from the cache."
 

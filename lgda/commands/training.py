@@ -8,6 +8,7 @@ from lgda import api
 from lgda.commands.options import (
     api_keywords,
     count_or_zero_option,
+    data_argument,
     training_options,
 )
 from lgda.commands.output import Output, command
@@ -23,7 +24,7 @@ _time_limit_option = click.option(
 
 
 @command
-@click.argument("data")
+@data_argument
 @training_options
 @_time_limit_option
 @click.option("--until", default="evaluate", metavar="STAGE", help=f"Stop after {_STAGES}.")
@@ -32,7 +33,6 @@ _time_limit_option = click.option(
 def run(data: str, verbose: bool, **flags: Any) -> Output:
     """Train a classifier on DATA, evaluate it, and log it to MLflow.
 
-    DATA is a file, a folder, a pattern, an address or the name of a data set, such as sample.
     Only the stages whose inputs changed run again.
     """
     keywords = api_keywords(flags)
@@ -44,7 +44,7 @@ def run(data: str, verbose: bool, **flags: Any) -> Output:
 
 
 @command
-@click.argument("data")
+@data_argument
 @click.option("--name", required=True, help="The model's name in MLflow's registry.")
 @count_or_zero_option("--min-new-rows", 0, "Train only if at least N rows are new or relabelled.")
 @click.option("--warm-start", is_flag=True, help="Start from the champion's weights.")

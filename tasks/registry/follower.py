@@ -3,7 +3,7 @@
 import time
 from threading import Thread
 
-from lgda.tasks.registry.loading import load_model
+from lgda.tasks.registry.loading import open_model
 from lgda.tasks.registry.registered import number_of, open_registered
 from lgda_core.console import say
 from lgda_core.serving.batcher import Batcher, ServedModel
@@ -45,7 +45,7 @@ class Follower:
             if wanted == self._loaded:
                 return None
         model = f"{self._name}@{version.version}"
-        classifier = load_model(model, self._device, self._workspace)
+        classifier = open_model(model, self._device, self._workspace).classifier
         classifier.predict(["A model must answer once before it takes over."])
         self._loaded = wanted
         return ServedModel(classifier, self._name, number_of(version))

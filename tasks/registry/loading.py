@@ -66,7 +66,3 @@ def open_model(model: str | Path, device: str, workspace: str | Path | None) -> 
         version = registered.require(which)
         classifier = Predictor(registered.download(version, Path(scratch)), device)
     return OpenedModel(f"{name}@{version.version}", classifier, version)
-
-
-def load_model(model: str | Path, device: str, workspace: str | Path | None) -> Predictor:
-    return open_model(model, device, workspace).classifier

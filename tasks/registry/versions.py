@@ -31,7 +31,7 @@ _SECONDS_FOR_TURN = 900
 
 
 def decision_lock(workspace: Workspace, name: str) -> AbstractContextManager[None]:
-    waiting = f"Waiting for another decision on {name}."
+    waiting = f"Waiting for another retraining of {name} to finish."
     return workspace.holding(f"registry-{value_digest(name)[:16]}", waiting)
 
 

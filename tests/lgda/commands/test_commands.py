@@ -63,6 +63,12 @@ def test_the_shell_completes_models_recipes_and_settings(flag, typed, completed)
     assert [each.value for each in found] == [completed]
 
 
+def test_the_shell_completes_file_names_for_a_model_and_its_data():
+    for typed in (["predict"], ["predict", "latest"]):
+        found = ShellComplete(cli, {}, "lgda", "").get_completions(typed, "")
+        assert [each.type for each in found] == ["file"]
+
+
 def test_a_runs_summary_is_short_and_latest_is_its_model(first_run, tmp_path):
     folder, facts = first_run
     short, long = (render(summarise_run(facts, "a.csv", None, verbose=v)) for v in (False, True))
