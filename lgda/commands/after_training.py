@@ -19,7 +19,7 @@ from lgda.commands.options import (
     text_options,
 )
 from lgda.commands.output import Output, command, command_line, paragraphs, short_path
-from lgda.commands.summary import alarm_lines, drift_table, score_table
+from lgda.commands.summary import alarm_lines, drift_table, quoted, score_table
 from lgda.commands.terminal import Block, table
 from lgda_core.console import warn
 from lgda_core.evaluation.results import EvaluateResult
@@ -27,7 +27,7 @@ from lgda_core.label_scheme import LabelScheme
 from lgda_core.monitoring.results import MonitorResult
 from lgda_core.settings.objectives import METRIC_NAMES
 
-_MOST_LINES, _LONGEST_EXAMPLE = 8, 60
+_MOST_LINES = 8
 
 _page_option = out_option(
     "FILE.html", "Also write the report here. The name may hold {date} and {time}."
@@ -123,11 +123,10 @@ def _confusions(facts: EvaluateResult, scheme: LabelScheme) -> Iterator[Block]:
     rows = []
     for pair in facts["confusions"]:
         true, given = (scheme.title(it or "no tag") for it in (pair["label"], pair["prediction"]))
-        example = pair["examples"][0]
-        example = example if len(example) <= _LONGEST_EXAMPLE else f"{example:.{_LONGEST_EXAMPLE}}…"
-        rows.append((f"{true} taken for {given}", f"{pair['rows']:,}", example))
+        rows.append((f"{pair['rows']:,}", f"{true} was taken for {given}, as in"))
+        rows.append(("", quoted(pair["examples"][0])))
     if rows:
-        yield table(["The commonest mistakes", "Rows", "Example"], rows, "<>")
+        yield table(["Rows", "The commonest mistakes"], rows, ">")
 
 
 def _slices(facts: EvaluateResult) -> Iterator[Block]:
@@ -154,7 +153,7 @@ def _summarise_traffic(facts: MonitorResult) -> list[Block]:
     topics = [
         [
             f"A new topic has {topic['rows']:,} texts, about: {', '.join(topic['words'])}",
-            *(f"  {text:.100}" for text in topic["examples"][:3]),
+            *(f"  {quoted(text)}" for text in topic["examples"][:3]),
         ]
         for topic in facts["topics"][:_MOST_LINES]
     ]

@@ -15,7 +15,7 @@ from lgda.commands.options import (
     workspace_option,
 )
 from lgda.commands.output import Output, command, paragraphs
-from lgda.commands.summary import alarm_lines, drift_table
+from lgda.commands.summary import alarm_lines, drift_table, quoted
 from lgda.commands.terminal import Block, table
 from lgda_core.auditing.results import AuditResult, Example
 
@@ -64,6 +64,6 @@ def _summarise(facts: AuditResult) -> list[Block]:
 def _examples(heading: str, examples: list[Example]) -> Iterator[Block]:
     rows = []
     for each in examples:
-        rows += [(str(each["row"]), each["text"][:80]), ("", each["reason"])]
+        rows += [(str(each["row"]), quoted(each["text"])), ("", each["reason"])]
     if rows:
         yield table(["Row", heading], rows, ">")

@@ -17,9 +17,13 @@ def versions(name: str, workspace: str | None) -> Output:
 
     listed, rows = list_versions(name, workspace), []
     for each in listed:
-        marks = [each["decision"], each["cut_short"] and "cut short", each["by_hand"]]
+        marks = [
+            (each["decision"] or "").capitalize(),
+            each["cut_short"] and "cut short",
+            each["by_hand"],
+        ]
         number = f"{each['version']} (champion)" if each["champion"] else each["version"]
-        decision = f"{', '.join(filter(None, marks))}. {each['reason'] or ''}"
+        decision = ". ".join(filter(None, [", ".join(filter(None, marks)), each["reason"]]))
         rows.append((number, each["created"][:16].replace("T", " "), decision))
     return listed, [table(["Version", "Created (UTC)", "Decision"], rows)]
 

@@ -14,7 +14,7 @@ from lgda_core.monitoring.results import Drift
 from lgda_core.settings.objectives import METRIC_NAMES, describe_score, metric_style
 
 _FEW_LABELS, _MOST_LABELS = 5, 12
-_FIRST_WORDS, _LONGEST_LABEL = 6, 40
+_FIRST_WORDS, _LONGEST_LABEL, _LONGEST_QUOTE = 6, 40, 70
 _MINOR_METRICS = {"p_at_3", "p_at_5", "ndcg_at_3", "psp_at_5", "quadratic_kappa"}
 _UNMEASURED = "The model is unmeasured, because no row has a label. Read its guesses in the report."
 
@@ -138,8 +138,9 @@ def _without_encoder(facts: StagesResult) -> Iterator[str]:
 
 def score_table(facts: Mapping[str, Any], heading: str, left_out: set[str]) -> Block:
     """Guessing is always answering with the commonest label."""
-    rivals = {"Linear model": facts.get("linear"), "Guessing": facts["guessing"]}
-    rivals = {title: scores for title, scores in rivals.items() if scores}
+    rivals = {"Guessing": facts["guessing"]}
+    if "linear" in facts and facts["validation"]["parts"] != ["linear"]:
+        rivals = {"Linear model": facts["linear"], **rivals}
     rows = []
     for name, value in (facts["metrics"] | facts.get("rating_metrics", {})).items():
         style, (low, high) = metric_style(name), facts["intervals"][name]
@@ -158,7 +159,7 @@ def drift_table(drift: Drift) -> Iterator[Block]:
         for name, shift, style in (
             ("Unfamiliar texts", drift.get("unfamiliar"), ".1%"),
             ("Unknown words", drift["new_words"], ".1%"),
-            ("Median length in words", drift["length"], ".0f"),
+            ("Median length in tokens", drift["length"], ".0f"),
             (f"Share of the label {shares['label']:.24}", shares, ".1%"),
             ("Median confidence", drift["confidence"], ".1%"),
         )
@@ -167,6 +168,10 @@ def drift_table(drift: Drift) -> Iterator[Block]:
     yield table(["Drift", "In training", "Now"], rows, "<>>")
     if drift["new_words"]["alarm"]:
         yield f"The commonest new words are: {', '.join(drift['new_words']['words'])}"
+
+
+def quoted(text: str) -> str:
+    return f"“{text if len(text) <= _LONGEST_QUOTE else text[: _LONGEST_QUOTE - 1] + '…'}”"
 
 
 def alarm_lines(alarms: list[str]) -> list[str]:

@@ -59,6 +59,7 @@ def _print_table(console: Console, drawn: Table) -> None:
         console.print(drawn)
         return
     first, *others = drawn.columns
+    console.print(first.header)
     for name, *cells in zip(first.cells, *(column.cells for column in others), strict=True):
         pairs = zip(others, cells, strict=True)
         rows = [(f"  {column.header}", cell) for column, cell in pairs if cell]

@@ -135,5 +135,5 @@ def test_redaction_makes_no_row_new_to_a_champion_that_had_none(released, monkey
 
     assert facts["reason"].endswith(facts["cut_short"])
     listed = CliRunner().invoke(cli, "versions plain --workspace release/lgda-workspace").stdout
-    assert "rejected, cut short" in listed
+    assert "Rejected, cut short" in listed
     assert facts["cut_short"] in listed
