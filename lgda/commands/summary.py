@@ -16,7 +16,6 @@ from lgda_core.settings.objectives import METRIC_NAMES, describe_score, metric_s
 _FEW_LABELS, _MOST_LABELS = 5, 12
 _FIRST_WORDS, _LONGEST_LABEL, _LONGEST_QUOTE = 6, 40, 70
 _MINOR_METRICS = {"p_at_3", "p_at_5", "ndcg_at_3", "psp_at_5", "quadratic_kappa"}
-_UNMEASURED = "The model is unmeasured, because no row has a label. Read its guesses in the report."
 
 
 def summarise_run(
@@ -30,7 +29,6 @@ def summarise_run(
     """How good the model is, and what to do next. `reading` has the flags that DATA needs."""
     return paragraphs(
         [*(() if verbose else _reused_stages(facts)), *_rows(facts)],
-        [_UNMEASURED] if "model" in facts and facts.get("measured_on", "") is None else (),
         _chosen_settings(facts) if verbose else (),
         _candidates(facts) if verbose and "choice" in facts else (),
         [*_scores(facts, verbose=verbose), *_without_encoder(facts)],

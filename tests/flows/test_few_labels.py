@@ -22,7 +22,8 @@ def test_from_no_labels_to_the_first_few(workspace):
     assert (facts["measured_on"], facts["promoted"], facts["champion"]) == (None, False, None)
     assert "metrics" not in facts
     assert "unmeasured" in facts["reason"]
-    assert "unmeasured" in render(summarise_run(facts, "texts.csv", None))
+    assert any("unmeasured" in warning for warning in facts["warnings"])
+    assert "lgda predict latest" in render(summarise_run(facts, "texts.csv", None))
     assert "Unmeasured" in Path(facts["report"]).read_text()
     assert "courier" in pl.read_parquet(facts["descriptions"]).filter(label="delivery")["word"]
     assert facts["stages"]["encode"] == "ran"
