@@ -12,7 +12,7 @@ from lgda_core.prediction.explaining.evidence import ScoredText, weigh_by_attent
 
 TEXT = "Sorry for the late reply and thanks for the hilarious video which I loved"
 LABELS = ["gratitude", "amusement", "love", "remorse"]
-ROWS, WORDS_SHOWN = 20_000, 5
+ROWS, WORDS_SHOWN = 20_000, 4
 SETTINGS = {
     "model.light": True,
     "model.hidden": 32,
@@ -47,7 +47,7 @@ def draw(model: Predictor, picture: Path) -> None:
         left.text(0, row + 0.25, f"{words}, …", size=9)
         for column, word in enumerate(TEXT.split()):
             colour = "white" if weights[row, column] > 0.5 else "black"
-            right.text(column, row, word, color=colour, ha="center", va="center", size=9)
+            right.text(column, row, word, color=colour, ha="center", va="center", size=8.5)
     left.set_title("Label, probability and description", loc="left")
     right.set_title("Where that label's attention falls (darker is more)", loc="left")
     left.set_axis_off()
