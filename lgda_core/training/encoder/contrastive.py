@@ -13,12 +13,16 @@ from lgda_core.models.encoded_texts import EncodedTexts, batches_by_length
 from lgda_core.models.encoder.network import EncoderNetwork
 from lgda_core.models.hardware import use_bfloat16
 from lgda_core.progress import Progress
+from lgda_core.settings.schema import Task
 
 _RATE, _BATCH_SIZE, _COSINE_SCALE = 1e-4, 16, 10.0
 _FEWEST_STEPS, _STEPS_A_LABEL, _MOST_EPOCHS = 40, 8, 4
 # The subwords that one fit may train on. Long texts therefore get fewer steps.
 _SUBWORDS_A_LABEL = {"cpu": 6_000, "cuda": 200_000}
 _MOST_LABELS_COUNTED = 25
+# With one label a text, so many times fewer steps at so many times the rate teach as much.
+# Tags are learnt worse that way.
+_HASTE = {"single": 2.5, "multi": 1.0}
 _WARM_UP = 0.1
 _LENGTH_NOISE = 0.2
 
@@ -39,7 +43,8 @@ def tune_contrastively(
     """`truth` is (texts, labels), and `names` has each label's words."""
     parameters = network.embedding.named_parameters()
     trained = [weights for name, weights in parameters if "embeddings." not in name]
-    optimizer = torch.optim.AdamW(trained, _RATE, fused=True)
+    rate = _RATE * _HASTE[network.task]
+    optimizer = torch.optim.AdamW(trained, rate, fused=True)
     device = texts.device
 
     network.train()
@@ -52,7 +57,7 @@ def tune_contrastively(
             loss(of_texts, of_names, truth[rows][:, present].to(device)).backward(inputs=trained)
             done = (step + 0.5) / steps
             share_of_rate = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-            optimizer.param_groups[0]["lr"] = _RATE * share_of_rate
+            optimizer.param_groups[0]["lr"] = rate * share_of_rate
             optimizer.step()
             optimizer.zero_grad()
         progress(step + 1, steps, "fine-tuning")
@@ -79,7 +84,7 @@ def tag_ranking_loss(texts: Tensor, names: Tensor, truth: Tensor) -> Tensor:
     return functional.softplus(margins[:, is_own]).mean()
 
 
-def count_steps(texts: EncodedTexts, labels: int, share: float) -> Steps:
+def count_steps(texts: EncodedTexts, labels: int, task: Task, share: float) -> Steps:
     """One pass will do for a few labels, and many labels need more.
 
     A fold, which has only a `share` of the rows, takes as many passes as the final fit.
@@ -88,6 +93,7 @@ def count_steps(texts: EncodedTexts, labels: int, share: float) -> Steps:
     wanted = np.clip(_STEPS_A_LABEL * labels / steps_in_epoch, 1, _MOST_EPOCHS)
     allowed = _SUBWORDS_A_LABEL[texts.device.type] * min(labels, _MOST_LABELS_COUNTED)
     epochs = min(max(wanted, _FEWEST_STEPS / steps_in_epoch), allowed * share / subwords)
+    epochs /= _HASTE[task]
     return Steps(math.ceil(epochs * len(texts) / _BATCH_SIZE), round(epochs * subwords))
 
 

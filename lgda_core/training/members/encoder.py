@@ -107,7 +107,7 @@ class _Fitting:
     def tune_contrastively(self) -> None:
         job, texts = self._job, self._texts
         share = len(texts) / len(replace(job.data, fold=None).train.rows)
-        steps = count_steps(texts, len(self._names), share)
+        steps = count_steps(texts, len(self._names), job.data.task, share)
         if self._has_time(steps.subwords, "was not fine-tuned"):
             with job.seeded(), self._tuning(self.settings.tuning):
                 rows = texts, self._truth, self._names

@@ -125,7 +125,7 @@ MEMBERS = (
     MemberKind(
         "sentence_encoder",
         "the sentence encoder",
-        version=4,
+        version=5,
         joins=_has_sentence_encoder,
         inputs=(
             *("the sentence encoder", "texts as typed", "descriptions"),
