@@ -155,7 +155,6 @@ class Evaluation(Artifact[reports.EvaluateReport]):
     label_scores = File("labels.parquet")
     resampled = File("resampled.parquet")  # The metrics on bootstrap samples, for paired tests.
     confusion_picture = File("confusion.png")
-    label_scores_picture = File("label_scores.png")
     reliability_picture = File("reliability.png")
 
 

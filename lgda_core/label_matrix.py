@@ -122,6 +122,13 @@ def spread(values: np.ndarray, columns: Columns, labels: int) -> np.ndarray:
     return full
 
 
+def probabilities_of(label: int, probabilities: np.ndarray, columns: Columns) -> np.ndarray:
+    """Give one label's probability in each row, which is 0 off the shortlist."""
+    if columns is None:
+        return probabilities[:, label]
+    return (probabilities * (columns == label)).sum(axis=1)
+
+
 def sum_by_label(values: np.ndarray, columns: Columns, labels: int) -> np.ndarray:
     if columns is None:
         return values.sum(axis=0)

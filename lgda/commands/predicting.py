@@ -112,10 +112,14 @@ def explain(model: str, text: str, label: str | None, method: str, **flags: Any)
     explanation = models[0].explain(text, label=label, method=method)
     lines = list(_describe(explanation))
     if out:
+        from lgda.tasks.registry.loading import model_folder
         from lgda_core.evaluation.reports.case_study import case_study
         from lgda_core.evaluation.reports.page import write_page
 
-        write_page(out, case_study(models, text, truth, label, method))
+        names = [str(model_folder(each, flags["workspace"]) or each) for each in (model, *beside)]
+        write_page(
+            out, case_study(dict(zip(names, models, strict=True)), text, truth, label, method)
+        )
         lines += ["", f"Wrote {out}"]
     return explanation, lines
 

@@ -43,7 +43,7 @@ _FEWEST_ROWS, _MOST_ROWS = 50, 2_000_000
 def check_audit_size(rows: int) -> None:
     if not _FEWEST_ROWS <= rows <= _MOST_ROWS:
         raise InputError(
-            f"An audit takes {_FEWEST_ROWS} to {_MOST_ROWS:,} labelled rows, and not {rows:,}."
+            f"An audit needs {_FEWEST_ROWS} to {_MOST_ROWS:,} labelled rows. The data has {rows:,}."
         )
 
 
@@ -122,11 +122,13 @@ class ReviewFile:
                 reason += self._word_evidence(texts[position], review["disputed"])
             if review["row"] in other_of:
                 other = self.usable[other_of[review["row"]]] + 1
-                reason += f" Nearly the same as row {other}, in another split."
+                reason += f" Nearly the same as row {other}, which is in another split."
             labelled.append(_Note(position, reason, review["suggested"], review["doubt"]))
         unlabelled = self._rank_unlabelled(texts, np.setdiff1d(self._positions, self.usable))
         rest = np.setdiff1d(np.arange(len(texts)), self._positions).tolist()
-        skipped = [_Note(position, "Not read as a text.") for position in rest]
+        skipped = [
+            _Note(position, "This row was skipped when the data was read.") for position in rest
+        ]
 
         table = self._with_nested_labels(self._with_splits(self._input.table))
         labels = table.select(list(self._columns.label))
@@ -171,7 +173,7 @@ class ReviewFile:
             picks = pick_to_label(probabilities[first], vectors, [], model.task, _VARIED_ROWS)
             fresh = list(dict.fromkeys([*(first[pick] for pick in picks), *fresh]))
         reasons = {
-            at: f"Number {number:,} to label next, {uncertainty[at]:.0%} uncertain."
+            at: f"It is number {number:,} to label next ({uncertainty[at]:.0%} uncertain)."
             for number, at in enumerate(fresh, start=1)
         } | dict.fromkeys(copies, "It is blank, or repeats another row.")
         suggested = answers.given(len(model.labels)).labelling(model.labels)
@@ -184,7 +186,9 @@ class ReviewFile:
         if disputed not in self._model.labels:
             return ""
         words = strongest(self._model.explain(text, label=disputed)["words"], 1, count=4)
-        return f" For {disputed}: {', '.join(map(as_listed, words))}." if words else ""
+        return (
+            f" Words that suggest {disputed}: {', '.join(map(as_listed, words))}." if words else ""
+        )
 
     def _label_formatter(self) -> Callable[[list[str]], str]:
         """Write labels as the data does, so that a suggestion can be pasted over a label."""

@@ -8,7 +8,7 @@ from lgda_core.artifacts import Dataset, Descriptions, Splits, Words
 from lgda_core.descriptions.mining import ScoredWords, mine_words
 from lgda_core.descriptions.names import name_words
 from lgda_core.descriptions.segmenting import as_words
-from lgda_core.descriptions.table import Description, read_given_words, write_descriptions
+from lgda_core.descriptions.table import Description, read_description_words, write_descriptions
 from lgda_core.errors import InputError
 from lgda_core.labels import Labelling, count_labels
 from lgda_core.parquet import coded_batches
@@ -65,7 +65,7 @@ def mine_again(
     settings: DescribeSettings,
 ) -> dict[str, Description]:
     """Mine the words from other rows or labels. Those that were given, and not mined, stay."""
-    given = read_given_words(descriptions.table)
+    given = read_description_words(descriptions.table, only_given=True)
     labels = list(count_labels(labelling, given))
     mined = mine_words(tokens, labelling, labels, vocabulary, settings.method, settings.k)
     return {
@@ -94,6 +94,6 @@ def _own_words(
     if not vocabulary.known_ids(words):
         raise InputError(
             f"No word of your description of {label!r} is in the training texts' vocabulary. "
-            "Use words that the texts use, or leave the label out to have it mined."
+            "Use words that the texts use, or leave the label out so that lgda describes it."
         )
     return words

@@ -6,7 +6,7 @@ words are recognised by their statistics, so no language needs a list of stop wo
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -142,18 +142,23 @@ class _Roles:
 def _choose(
     label: _LabelCounts, terms: Terms, roles: _Roles, k: int
 ) -> list[tuple[np.ndarray, float]]:
+    if not len(label.terms):  # A label list may have very many labels without rows.
+        return []
     words = terms.word_ids[label.terms]  # (terms, longest phrase)
     is_word = label.terms < len(terms.occurrences)
     stands_alone = is_word & roles.alone[words[:, 0]]
-    is_good = label.is_typical & (stands_alone | _good_phrases(label, words, roles))
+    is_good = label.is_typical & stands_alone
+    if (label.inside[~is_word] >= _LEAST_TEXTS).any():  # Saves time on thousands of rare labels.
+        is_good |= label.is_typical & _good_phrases(label, words, roles)
     order = np.lexsort((label.terms, -label.scores))
     order = order[label.scores[order] > 0]
 
     best = _without_repeats(order[is_good[order]][: 4 * k], label, words, roles)
     if len(best) < _FEWEST_TERMS:
         is_spare = stands_alone if stands_alone[order].any() else is_word
-        is_spare = is_spare & ~np.isin(label.terms, words[best])
-        best += order[is_spare[order]][: _FEWEST_TERMS - len(best)].tolist()
+        said = set(words[best].flat)
+        spare = (at for at in order[is_spare[order]] if label.terms[at] not in said)
+        best += islice(spare, _FEWEST_TERMS - len(best))
     return [(words[at][words[at] != PADDING], float(label.scores[at])) for at in best[:k]]
 
 

@@ -18,6 +18,12 @@ def label_text(label: str, description: str) -> str:
     return f"{name}: {description}" if description else name
 
 
+def beyond_name(words: list[str], name: str) -> list[str]:
+    """Give the words of a description that a reader has not just seen in the label's name."""
+    in_name = re.findall(r"[\w'-]+", label_text(name, "").lower())
+    return [word for word in words if word not in in_name]
+
+
 def name_words(label: str, tokenizer: Tokenizer, vocabulary: Vocabulary) -> list[str]:
     """The known words of a name, or none if it is a code or mostly unknown to the corpus."""
     if _CODE.search(label):

@@ -29,7 +29,7 @@ def read_own_descriptions(path: Path) -> dict[str, list[str]]:
         if phrase:
             phrases.setdefault(label, []).append(phrase)
     if not phrases:
-        raise InputError(f"{path} describes no label: its column `{phrase_column}` is empty.")
+        raise InputError(f"{path} has no descriptions. Fill in its column `{phrase_column}`.")
     return phrases
 
 
@@ -41,7 +41,7 @@ def match_labels(own: Mapping[str, list[str]], labels: Collection[str]) -> dict[
         label = name if name in labels else by_meaning.get(canonical_label(name))
         if label is None:
             raise InputError(
-                f"Your descriptions name the label {name!r}, which the data lacks. "
+                f"Your descriptions name the label {name!r}, which is not in the data. "
                 f"{suggestion(name, labels)}"
             )
         matched.setdefault(label, []).extend(phrases)

@@ -1,4 +1,7 @@
-"""The table of descriptions: label, rank, word, score. Only a mined word has a score."""
+"""The table of descriptions: label, rank, word, score.
+
+`word` may hold a phrase, and only a mined one has a score. Models read just what the table shows.
+"""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -23,19 +26,11 @@ def write_descriptions(descriptions: Mapping[str, Description], path: Path) -> N
     pq.write_table(pa.Table.from_pylist(rows, _SCHEMA), path)
 
 
-def read_description_words(path: Path) -> dict[str, list[str]]:
-    words: dict[str, list[str]] = {}
-    with pq.ParquetFile(path) as file:
-        for row in file.read(["label", "word"]).to_pylist():
-            words.setdefault(row["label"], []).append(row["word"])
-    return words
-
-
-def read_given_words(path: Path) -> dict[str, list[str]]:
-    """Give the words that come from a label's name or from the user, and were not mined."""
+def read_description_words(path: Path, *, only_given: bool = False) -> dict[str, list[str]]:
+    """Give each label's words and phrases. Given ones come from its name or from the user."""
     words: dict[str, list[str]] = {}
     with pq.ParquetFile(path) as file:
         for row in file.read().to_pylist():
-            if row["score"] is None:
+            if not only_given or row["score"] is None:
                 words.setdefault(row["label"], []).append(row["word"])
     return words

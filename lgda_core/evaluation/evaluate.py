@@ -17,8 +17,14 @@ from lgda_core.training.split import Split
 from lgda_core.vectors.kept_states import keeping_states
 
 _MOST_TEXTS_TIMED, _SECONDS_TIMED = 1_000, 0.5
-_AT_RANDOM = "Only the {:,} rows that were picked at random are scored. The rest are not typical."
-_ALL_TARGETED = "No scored row was picked at random, so the true score is probably higher."
+_AT_RANDOM = (
+    "The score uses only the {:,} rows that were picked at random for labelling, because the "
+    "others are not typical of your texts."
+)
+_ALL_TARGETED = (
+    "None of the scored rows was picked at random for labelling. They are harder than most, so "
+    "the true score is probably higher."
+)
 
 
 def evaluate_model(

@@ -49,17 +49,20 @@ def intervals(outcomes: Outcomes, folds: int = 0) -> dict[str, tuple[float, floa
 
 
 def caveat(outcomes: Outcomes, objective: str, interval: tuple[float, float]) -> str:
-    """Say why the score means little, or nothing if it does not."""
+    """Give a warning if the score is unreliable, and otherwise an empty string."""
     rows, by_label = len(outcomes.truth), outcomes.per_label()["rows"]
     rare = int((by_label < _FEW_ROWS).sum())
     if objective in _MEANS_OVER_LABELS and rare > len(by_label) / 2:
         return (
             f"This score means little: {rare:,} of the {len(by_label):,} labels were scored on "
-            f"fewer than {_FEW_ROWS} rows. Label more to be surer of it."
+            f"fewer than {_FEW_ROWS} rows. Label more rows to get a reliable score."
         )
     lowest, highest = _range_of(objective, outcomes)
     if interval[1] - interval[0] > _TOO_WIDE * (highest - lowest):
-        return f"This score means little: it rests on {rows:,} rows. Label more to be surer of it."
+        return (
+            f"This score means little, because it was measured on only {rows:,} rows. "
+            "Label more rows to get a reliable score."
+        )
     return ""
 
 

@@ -26,7 +26,7 @@ from lgda_core.text.tokenize import tokenize_column
 
 
 class LabelledFile:
-    """Its usable rows, whatever their split. Their texts wait in `scratch`."""
+    """The file's usable rows, whatever their split. Their texts are stored in `scratch`."""
 
     def __init__(
         self, source: Path, reading: ReadSettings, model: Predictor, scratch: Path
@@ -78,7 +78,8 @@ class LabelledFile:
         for name, row in self._cells(column, flag):
             if name in self._columns.label:
                 raise InputError(
-                    f"{flag} names the label column. Name the true labels with --label."
+                    f"{flag} names the label column. Use --label for the column of true labels, "
+                    f"and {flag} for the column of answers."
                 )
             columns = Columns(self._columns.text, (name,))
             cells.append(label_cell(row, columns))

@@ -1,7 +1,7 @@
-"""An evaluation's PNG plots that show labels: the confusion matrix and per-label scores."""
+"""The confusion matrix as a PNG picture, for MLflow's page."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,11 +25,12 @@ def draw_confusion(
     counts, rows = true.T @ given, truth.label_sizes[shown]
     shares, has_rows = counts / np.maximum(rows, 1)[:, None], rows > 0
     names, note = _drawable_names(labels, shown, scheme)
+    which = "" if len(shown) == len(labels) else f": the {len(shown)} commonest labels"
     with rc_context(user_text_style(names)):
         side = 4 + 0.3 * len(shown)
         figure = Figure(figsize=(side + 1, side), layout="constrained")
         axes = figure.add_subplot(xlabel="Predicted", ylabel="True")
-        axes.set_title(_title("Held-out rows", len(shown), len(labels)) + note)
+        axes.set_title(f"Held-out rows{which}{note}")
         image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
         figure.colorbar(image, label="Share of the true label's rows", shrink=0.8)
         slant: Any = {"rotation": 45, "ha": "right"} if max(map(len, names)) > 3 else {}
@@ -41,26 +42,6 @@ def draw_confusion(
             axes.text(column, row, count, ha="center", va="center", color=colour, size=9)
         for row in np.flatnonzero(~has_rows).tolist():
             axes.text(-0.4, row, "no held-out row", va="center", color="grey", size=9)
-        save_figure(figure, path)
-
-
-def draw_label_scores(
-    scores: Mapping[str, np.ndarray], labels: Sequence[str], scheme: LabelScheme, path: Path
-) -> None:
-    shown = np.argsort(-scores["rows"], kind="stable")[:_MOST_LABELS]
-    names, note = _drawable_names(labels, shown, scheme)
-    with rc_context(user_text_style(names)):
-        figure = Figure(figsize=(7, 2 + 0.25 * len(shown)), layout="constrained")
-        axes = figure.add_subplot(xlim=(0, 1.02), ylabel="Label (held-out rows)")
-        axes.set_title(_title("Held-out scores", len(shown), len(labels)) + note)
-        places = range(len(shown))
-        axes.barh(places, scores["f1"][shown], color="lightsteelblue", label="F1")
-        axes.plot(scores["precision"][shown], places, "o", color="navy", label="Precision")
-        axes.plot(scores["recall"][shown], places, "x", color="firebrick", label="Recall")
-        named_rows = zip(names, scores["rows"][shown], strict=True)
-        axes.set_yticks(places, [f"{name} ({rows})" for name, rows in named_rows])
-        axes.set_ylim(len(shown) - 0.4, -0.6)
-        figure.legend(loc="outside lower center", ncols=3)
         save_figure(figure, path)
 
 
@@ -80,12 +61,8 @@ def _drawable_names(
         name if missing.isdisjoint(name) else f"#{index + 1}"
         for index, name in zip(shown, names, strict=True)
     ]
-    note = "\n# is a row of label_scores.json: no font here has its script"
+    note = "\nThere is no font for the labels marked #: see label_scores.json"
     return drawable, note if missing else ""
-
-
-def _title(subject: str, shown: int, total: int) -> str:
-    return subject if shown == total else f"{subject}: the {shown} commonest of {total} labels"
 
 
 def save_figure(figure: Figure, path: Path) -> None:

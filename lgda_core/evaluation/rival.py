@@ -12,14 +12,17 @@ from lgda_core.evaluation.comparison.rows import paired_p
 from lgda_core.evaluation.labelled_file import LabelledFile, respell
 from lgda_core.evaluation.results import Comparison
 from lgda_core.evaluation.scoring import model_outcomes, outcomes_of
+from lgda_core.formats.rows import counted
 from lgda_core.label_matrix import LabelMatrix
 from lgda_core.labels import Labelling, count_labels
 from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.settings.objectives import RANKING_METRICS
+from lgda_core.settings.objectives import RANKING_METRICS, describe_score
 
 _NO_LABEL = "\0"  # Answers that are not known labels are all scored as this one class.
 SIGNIFICANCE = 0.05
+# The metric that is tested. It needs no ranking, which a column of answers does not have.
+TESTED_METRIC = {"single": "macro_f1", "multi": "micro_f1"}
 KINDS = ("only_model_right", "only_other_right", "both_wrong")
 
 
@@ -34,7 +37,10 @@ class Rival:
     @classmethod
     def of_model(cls, name: str, other: Predictor, rows: LabelledFile, ours: Predictor) -> Self:
         if other.task != ours.task:
-            raise InputError("One model gives one label a text, and the other tags.")
+            raise InputError(
+                "These models cannot be compared, because one gives each text a single label and "
+                "the other gives it several tags. Choose another model for --against."
+            )
         answers = other.answer_texts(rows.given_texts())
         outcomes = model_outcomes(other, respell(rows.labels, other.labels), answers)
         given = answers.given(len(other.labels)).labelling(other.labels)
@@ -54,7 +60,8 @@ class Rival:
         if stray := sum(_NO_LABEL in row for row in scored):
             labels = [*labels, _NO_LABEL]
             warnings = [
-                f"In {stray:,} rows {column!r} holds no known label, which counts as wrong."
+                f"The column {column!r} has no known label in {counted(stray, 'row')}. "
+                "Those answers count as wrong."
             ]
         outcomes = outcomes_of(ours.task, labels, rows.labels, LabelMatrix.of(scored, labels))
         shown = [[each if each in known else redactor(each) for each in row] for row in given]
@@ -85,7 +92,8 @@ class Rival:
         verdict = "Neither is clearly better"
         if p_value < SIGNIFICANCE:
             verdict = "The model is better" if score > metrics[metric] else "The other is better"
-        figures = f"{metric} {score:.1%} against {metrics[metric]:.1%}, p = {p_value:.3f}"
+        figures = f"{describe_score(metric, score)} for the model"
+        figures += f" and {metrics[metric]:.1%} for the other (p = {p_value:.3f})"
         return {
             "name": self.name,
             "metrics": metrics,

@@ -16,15 +16,13 @@ from lgda_core.evaluation.labelled_file import LabelledFile
 from lgda_core.evaluation.reports.page import render
 from lgda_core.evaluation.reports.run_report import outcomes_in, read_answers, scored_page
 from lgda_core.evaluation.results import ConfusedPair, EvaluateResult, Slice
-from lgda_core.evaluation.rival import KINDS, Rival
+from lgda_core.evaluation.rival import KINDS, TESTED_METRIC, Rival
 from lgda_core.evaluation.scoring import answer_rows, score_answers
 from lgda_core.formats.writing import write_table
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.progress import Progress, no_progress
 from lgda_core.settings.objectives import RATING_METRICS
 
-# The metric that is tested and that orders the slices. A column of answers has no ranking.
-_METRIC = {"single": "macro_f1", "multi": "micro_f1"}
 _MOST_SLICES, _DIFFERENCES_SHOWN, _EXAMPLES = 1_000, 100, 3
 
 
@@ -49,7 +47,7 @@ def evaluate_saved_model(
 ) -> tuple[EvaluateResult, str]:
     """Give what --json prints, and the page. `against` is another model, or a column's name."""
     model, out = named.classifier, Evaluation(scratch)
-    metric, rival = _METRIC[model.task], None
+    metric, rival = TESTED_METRIC[model.task], None
     redactor = PageRedactor(model.card.redact, redact)
     slices = _rows_by_value(rows, by, redactor) if by else {}
     seen, warnings = _count_seen(model, rows, "The model")
@@ -113,14 +111,14 @@ def evaluate_saved_model(
 def _count_seen(model: Predictor, rows: LabelledFile, who: str) -> tuple[int | None, list[str]]:
     if model.seen_digests is None:
         return None, [
-            f"{who} is from an lgda that did not note its training rows, so any that are here "
-            "cannot be counted. Train it again to have them counted."
+            f"{who} was made by an older lgda, which kept no record of its training rows. If any "
+            "are in this file, they inflate its scores. Train it again to have that checked."
         ]
     digests = [text_digest(model.redact(text)) for text in rows.given_texts()]
     seen, total = int(np.isin(digests, model.seen_digests).sum()), len(digests)
     warning = (
         f"{who} was trained or validated on {seen:,} of these {total:,} rows, which inflates its "
-        "scores. They are scored with the rest."
+        "scores. For a fair score, use rows that it has not seen."
     )
     return seen, [warning] if seen else []
 
@@ -132,7 +130,7 @@ def _rows_by_value(rows: LabelledFile, column: str, redactor: PageRedactor) -> d
     if len(by_value) > _MOST_SLICES:
         raise InputError(
             f"--by {column} has {len(by_value):,} values, and the limit is {_MOST_SLICES:,}. "
-            "Choose a coarser column."
+            "Choose a column with fewer distinct values."
         )
     named = {}
     for value, own in by_value.items():

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from lgda_core.artifacts import Evaluation
 from lgda_core.evaluation.intervals import caveat, intervals
 from lgda_core.evaluation.label_metrics import further_metrics, scores_by_level
-from lgda_core.evaluation.pictures import draw_confusion, draw_label_scores
+from lgda_core.evaluation.pictures import draw_confusion
 from lgda_core.evaluation.plots import plot_reliability
 from lgda_core.evaluation.reliability import calibration_error, check_acceptance, reliability
 from lgda_core.formats.rows import listing
@@ -127,8 +127,6 @@ def score_answers(
     pq.write_table(pa.table(outcomes.resampled), out.resampled)
     if model.task == "single":
         draw_confusion(outcomes.truth, outcomes.chosen, labels, scheme, out.confusion_picture)
-    else:
-        draw_label_scores(per_label, labels, scheme, out.label_scores_picture)
 
     is_right = outcomes.chosen.equal_rows(outcomes.truth)
     curves = {"confidence": reliability(answers.confidence, is_right)}

@@ -75,7 +75,7 @@ class Curve:
 def advise(points: list[Point], labels_without_rows: int) -> str:
     """Say whether more answers are likely to help."""
     if not points:
-        return f"One text in four is random, and the score starts after {_FEWEST_TO_SCORE} of them."
+        return f"The score appears once you have labelled {_FEWEST_TO_SCORE} randomly picked texts."
     now = points[-1]
     before = min(points, key=lambda point: abs(point["answers"] - now["answers"] / 2))
     gain, since = now["accuracy"] - before["accuracy"], now["answers"] - before["answers"]
@@ -85,5 +85,5 @@ def advise(points: list[Point], labels_without_rows: int) -> str:
         return f"Keep going: the last {since:,} answers gained {100 * gain:.0f} points."
     advice = f"You can stop here: the last {since:,} answers gained under 2 points."
     if labels_without_rows:
-        advice += f" First search for the labels that have no row: {labels_without_rows:,}."
+        advice += f" But first search for texts for the unused labels ({labels_without_rows:,})."
     return advice

@@ -78,11 +78,8 @@ class LabelFile:
 
     def save(self, key: int, answer: Answer | None) -> None:
         """Write an answer, or with None take it back."""
-        if (
-            unknown := [label for label in answer.labels if label not in self.labels]
-            if answer
-            else []
-        ):
+        given = answer.labels if answer else ()
+        if unknown := [label for label in given if label not in self.labels]:
             raise InputError(f"There is no label {unknown[0]!r:.100}. Add it first.")
         if answer and self.task == "single" and len(answer.labels) != 1:
             raise InputError("A text takes exactly one label. For tags, give --task multi.")
@@ -106,7 +103,7 @@ class LabelFile:
         if not 0 < len(label := clean_text(label)) <= MAX_LABEL_CHARACTERS:
             raise InputError(f"A label needs a name of 1 to {MAX_LABEL_CHARACTERS:,} characters.")
         if canonical_label(label) in map(canonical_label, self.labels):
-            raise InputError(f"The label {label!r} is there already.")
+            raise InputError(f"The label {label!r} already exists.")
         self._add_labels({label: Entry(clean_text(description))})
 
     def label_list(self) -> str:
@@ -120,7 +117,7 @@ class LabelFile:
     def _parse(self, cell: str) -> tuple[str, ...]:
         tags = None if cell in self.labels else read_list_literals([cell]).get(cell)
         if tags is not None and self._asked_task == "single":
-            raise InputError(f"{self.path} holds tags. Leave out --task single.")
+            raise InputError(f"{self.path} has lists of tags. Leave out --task single.")
         if tags is not None:
             self.task = "multi"
         return (cell,) if tags is None else tags

@@ -48,7 +48,7 @@ def read_pool(inputs: Inputs) -> Pool:
     if not rows:
         raise InputError(f"{inputs.source} holds no text. Choose the text column with --text.")
     if len(rows) >= _MOST_TEXTS:
-        warnings.append(f"A random {_MOST_TEXTS:,} of the texts are offered.")
+        warnings.append(f"The page offers a random sample of {_MOST_TEXTS:,} of the texts.")
     return Pool(_sample(rows), first, warnings)
 
 
@@ -70,5 +70,5 @@ def _is_guessed(table: Table, columns: tuple[str, ...]) -> bool:
 
 
 def is_for_random_picks(key: int) -> bool:
-    """A quarter of the texts is kept from the model, which would leave only the easy ones."""
+    """Reserve a quarter of the texts. Otherwise the model would pick all the hard ones first."""
     return key % 4 == 0

@@ -29,11 +29,11 @@ _TAIL = 0.001  # The chance that ordinary traffic has more unfamiliar texts than
 # For one label's share: Cohen's h, the change itself, and the rate of false alarms.
 _LEAST_EFFECT, _LEAST_CHANGE, _FALSE_ALARMS = 0.15, 0.03, 0.005
 _ALARMS = {
-    "new_words": "Words that the model does not know rose from {before:.1%} to {now:.1%}.",
-    "length": "Lengths changed: the median was {before:.0f} tokens, and is {now:.0f}.",
-    "label_shares": "Label shares changed: {label!r:.60} went from {before:.1%} to {now:.1%}.",
-    "confidence": "The confidence fell: its median was {before:.0%}, and is {now:.0%}.",
-    "unfamiliar": "Unfamiliar texts rose from {before:.0%} to {now:.1%}.",
+    "new_words": "Words that the model does not know rose from {before:.1%} to {now:.1%} of all.",
+    "length": "The texts changed in length: the median went from {before:.0f} to {now:.0f} words.",
+    "label_shares": "The label {label!r:.60} went from {before:.1%} to {now:.1%} of all labels.",
+    "confidence": "The model's median confidence fell from {before:.0%} to {now:.0%}.",
+    "unfamiliar": "Texts unlike the training texts rose from {before:.0%} to {now:.1%} of all.",
 }
 
 Counts = Mapping[str, int]
@@ -69,7 +69,10 @@ def measure_drift(
 
 def require_profile(model: Predictor) -> TextProfile:
     if model.card.profile is None:
-        raise InputError("This model is from an lgda that noted nothing for drift. Train it again.")
+        raise InputError(
+            "This model was made by an older lgda, and has no record of its texts to compare "
+            "with. Train it again."
+        )
     return model.card.profile
 
 
@@ -92,7 +95,7 @@ def drift_of_new_rows(data: DataRecord, model: AlignedModel, read_texts: ReadTex
 
 
 def _unfamiliar(traffic: Traffic, held_out: int) -> Shift:
-    """The cut lies at one of the held-out rows. With few of those, it may flag far more than 5%.
+    """The threshold comes from the held-out rows. With few of those, it may flag far over 5%.
 
     The share of ordinary texts under the kth of n rows follows a beta distribution.
     """

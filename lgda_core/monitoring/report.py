@@ -49,9 +49,9 @@ def monitor_traffic(model: Predictor, traffic: Traffic) -> MonitorResult:
     ]
     is_measured, warnings = bool(model.card.training_rows), []
     if not is_measured:
-        warnings.append("The model had no labelled rows, so it cannot estimate its accuracy.")
+        warnings.append("The model was made without labelled rows, so its accuracy is unknown.")
     elif not is_calibrated(model.card.model.name):
-        warnings.append("The model is not calibrated, so its estimated accuracy is rough.")
+        warnings.append("The model's confidence is not calibrated, so its accuracy is a guess.")
     return {
         "rows": traffic.rows,
         "unfamiliar_share": traffic.unfamiliar / traffic.rows,

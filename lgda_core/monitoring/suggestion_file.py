@@ -34,7 +34,7 @@ _NAME = f"{SUGGESTION}_name"
 
 def check_request(source: Path, count: int, out: Path) -> None:
     if not 1 <= count <= _MOST_ROWS:
-        raise InputError(f"--rows cannot be {count:,}. Give 1 to {_MOST_ROWS:,}.")
+        raise InputError(f"--rows cannot be {count:,}. Give a number from 1 to {_MOST_ROWS:,}.")
     check_output(source, out)
 
 
@@ -87,8 +87,8 @@ def write_suggestions(
         warnings.append(f"Only {len(picks):,} texts are new, distinct and unlabelled.")
     if model.seen_digests is None:
         warnings.append(
-            "This model did not note its training rows, so some may be among these. Train it "
-            "again to have them left out."
+            "This model was made by an older lgda, which kept no record of its training rows, so "
+            "some of them may be suggested. Train it again to leave them out."
         )
     facts = SuggestResult(out=str(out), rows=len(picks), candidates=len(texts), warnings=warnings)
     PageRedactor(model.card.redact, "none").report(facts, inputs.texts())
@@ -118,4 +118,6 @@ def _candidates(
     for without_label in (True, False):
         if kept := heapq.nsmallest(_MOST_CANDIDATES, fresh(without_label=without_label)):
             return np.array([position for _, position, _ in kept]), [text for _, _, text in kept]
-    raise InputError(f"{inputs.source} has no text that the model has not already learnt from.")
+    raise InputError(
+        f"The model has already learnt from every text in {inputs.source}. Give it new texts."
+    )

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
-from lgda_core.label_matrix import Columns, sum_by_label
+from lgda_core.label_matrix import Columns, probabilities_of, sum_by_label
 from lgda_core.settings.schema import Task
 
 # Clustering this many uncertain texts for each pick did best on validation rows. With fewer, the
@@ -39,19 +39,13 @@ def pick_to_label(
     """
     count, is_free = min(count, len(vectors)), np.ones(len(vectors), dtype=bool)
     counts = np.fromiter(label_rows, int)
-    without_rows, expected = (
-        np.flatnonzero(counts == 0),
-        sum_by_label(probabilities, columns, len(counts)),
-    )
+    without_rows = np.flatnonzero(counts == 0)
+    expected = sum_by_label(probabilities, columns, len(counts))
     # If there is no room for all, those that the texts seem to have most often go first.
     without_rows = without_rows[np.argsort(-expected[without_rows])]
     picks = []
     for label in without_rows[: round(_MOST_FOR_NEW_LABELS * count)]:
-        own = (
-            probabilities[:, label]
-            if columns is None
-            else (probabilities * (columns == label)).sum(axis=1)
-        )
+        own = probabilities_of(label, probabilities, columns)
         picks.append(int(np.argmax(np.where(is_free, own, -1))))
         is_free[picks[-1]] = False
     if not (wanted := count - len(picks)):

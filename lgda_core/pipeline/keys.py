@@ -26,8 +26,8 @@ VERSIONS = {
     "encode": 1,
     # It rises by itself with a new member, or a new version of one. Raise the constant otherwise.
     "train": sum(_MEMBER_VERSIONS.values()),
-    "evaluate": 7,
-    "report": 5,
+    "evaluate": 8,
+    "report": 6,
     # Of an audit.
     "folds": 3,
     "findings": 4,

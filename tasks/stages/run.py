@@ -16,6 +16,7 @@ from lgda.tasks.tracking.live_run import LiveRun
 from lgda.tasks.tracking.naming import Naming
 from lgda.tasks.tracking.stage_artifacts import StageArtifacts
 from lgda_core.artifacts import Dataset, ReportPage, TrainedModel
+from lgda_core.dataset.source import data_set_name
 from lgda_core.digests import value_digest
 from lgda_core.evaluation.reports.about import RunFacts
 from lgda_core.pipeline import steps
@@ -81,7 +82,7 @@ class Run(Pipeline):
         evaluation, model, data = self.evaluate(), self.train(), self.read()
         done, scores = self.so_far(), evaluation.report if evaluation else None
         reports = data.report, self.filter().report, model.report, scores
-        facts = RunFacts(done.experiment, done.name(), *reports, done.warnings())
+        facts = RunFacts(data_set_name(done.source), done.name(), *reports, done.warnings())
 
         def fill(draft: Draft[ReportPage]) -> Report:
             from lgda_core.evaluation.reports.page import write_page

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 
-from lgda_core.console import say
+from lgda_core.console import warn
 
 _SECONDS_AFTER_FAILURE = 60
 
@@ -35,5 +35,5 @@ class BackgroundCalls:
         except Exception as error:  # A failed update must not fail the training.
             if not self._failed_at:
                 cause = str(error).partition(". ")[0].rstrip(".")
-                say(f"Warning: {self._server} shows nothing of this run for now. {cause}.")
+                warn(f"{self._server} could not be updated, but the run goes on. {cause}.")
             self._failed_at = time.monotonic()

@@ -185,7 +185,7 @@ def _log_files(client: MlflowClient, run_id: str, run: FinishedRun) -> None:
         file = model.descriptions if model else descriptions.table
         client.log_artifact(run_id, file)
         words = read_description_words(file)
-        table = {"label": list(words), "words": [" ".join(row) for row in words.values()]}
+        table = {"label": list(words), "words": [", ".join(row) for row in words.values()]}
         client.log_table(run_id, table, "descriptions.json")
     if evaluation := run.find(Evaluation):
         scores = pq.read_table(evaluation.label_scores).to_pydict()

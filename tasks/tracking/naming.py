@@ -23,10 +23,10 @@ class Naming:
             if not _KEY.fullmatch(key) or len(key) > _LONGEST_KEY or key.startswith("lgda."):
                 raise InputError(
                     f"A tag cannot be named {key!r:.80}. Use up to {_LONGEST_KEY} letters and "
-                    "digits, with any of - _ . / and spaces between them, and not `lgda.` first."
+                    "digits, with spaces or - _ . / between them. Do not start it with `lgda.`."
                 )
             if len(value) > _LONGEST_VALUE:
-                raise InputError(f"The tag {key} has over {_LONGEST_VALUE:,} characters.")
+                raise InputError(f"Shorten the tag {key} to at most {_LONGEST_VALUE:,} characters.")
 
     def as_tags(self) -> dict[str, str]:
         return {str(key): str(value) for key, value in (self.tags or {}).items()}

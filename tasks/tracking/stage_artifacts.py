@@ -86,10 +86,10 @@ def _table_of(artifact: Any) -> tuple[str, Rows]:
             return "Rows kept and dropped.", [{"fate": k, "rows": v} for k, v in fates.items()]
         case artifacts.Descriptions():
             described = list(read_description_words(artifact.table).items())[:_MOST_LABELS]
-            rows = [{"label": k, "words": " ".join(v[:_MOST_WORDS])} for k, v in described]
-            return "Each label's first words.", rows
+            rows = [{"label": k, "words": ", ".join(v[:_MOST_WORDS])} for k, v in described]
+            return "The words and phrases that best describe each label.", rows
         case artifacts.TrainedModel():
-            return "The candidates, on held-out rows.", _candidates(artifact)
+            return "The candidate models, scored on held-out rows.", _candidates(artifact)
         case artifacts.Evaluation():
             return f"Scores, measured on {report['measured_on']}.", _scores(artifact)
         case artifacts.ReportPage():

@@ -31,7 +31,8 @@ def in_browser(file, act=lambda page: None):
         pytest.skip("Neither Chromium nor Chrome is installed.")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=BROWSER)
-        page, events = browser.new_page(viewport={"width": PHONE, "height": 700}), []
+        page = browser.new_page(viewport={"width": PHONE, "height": 700}, color_scheme="dark")
+        events = []
         page.on("request", lambda request: events.append(request.url))
         page.on("console", lambda message: events.append(message.text))
         page.goto(Path(file).as_uri())
@@ -39,6 +40,8 @@ def in_browser(file, act=lambda page: None):
         assert events == [Path(file).as_uri()]
         assert page.locator("script").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE
+        assert page.evaluate("getComputedStyle(document.body).color") == "rgb(230, 234, 240)"
+        assert page.locator("nav a").all_inner_texts() == page.locator("h2").all_inner_texts()
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         return result, page.inner_text("body")
 
@@ -57,7 +60,7 @@ def test_a_cell_of_the_matrix_opens_its_texts_and_markup_stays_text(run):
     counts = confusion_matrix(answers["truth"], answers["prediction"])
 
     def open_cell(page):
-        description = page.locator("td.words").first.bounding_box()
+        description = page.locator(".words").first.bounding_box()
         assert description["x"] + description["width"] <= PHONE
         cells = page.locator(".matrix td")
         shown = [int(text or 0) for text in cells.all_inner_texts()]
@@ -70,6 +73,9 @@ def test_a_cell_of_the_matrix_opens_its_texts_and_markup_stays_text(run):
     assert sorted(texts) == sorted(mistaken["text"])
     assert MARKUP in body
     assert f"{facts['metrics']['macro_f1']:.1%}" in body
+    right = (answers["truth"] == answers["prediction"]).mean()
+    assert f"right for {right:.0%} of {len(answers)} texts that it had not seen" in body
+    assert f"version {Path(facts['model']).parent.name[:8]}" in body
 
 
 def test_two_runs_are_compared_by_their_ids(first_run, run, workspace, tmp_path):

@@ -76,7 +76,10 @@ def check_comparison(
         raise InputError("A comparison needs a model, a seed, and a value for each swept setting.")
     for name, values in sweeps.items():
         if name in ("model.name", "train.seed") or name.startswith("read."):
-            raise InputError(f"{name} cannot be swept. Use --models, --seeds, or two commands.")
+            raise InputError(
+                f"--sweep cannot vary {name}. Use --models to compare models and --seeds for "
+                "seeds. To read the data in another way, run a second command."
+            )
         for value in values:
             check_choices(recipe, {**fixed, name: value})
 
@@ -89,7 +92,10 @@ def plan_jobs(
     values = [dict.fromkeys(map(str, each)) for each in sweeps.values()]
     count = len(seeds) * len(names) * math.prod(map(len, values))
     if count > MOST_JOBS:
-        raise InputError(f"That makes {count:,} runs, and the limit is {MOST_JOBS:,}. Divide them.")
+        raise InputError(
+            f"This comparison needs {count:,} runs, and the limit is {MOST_JOBS:,}. "
+            "Use fewer models, seeds or swept values."
+        )
     return [
         Job(name, dict(zip(sweeps, swept, strict=True)), seed)
         for seed, name, *swept in product(seeds, names, *values)

@@ -1,6 +1,6 @@
 """One text, shaded by each of several models, as in the LGDA paper's case study."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lgda_core.evaluation.reports.page import render, shade
 from lgda_core.models.networks.attention_maps import COMBINED
@@ -12,10 +12,15 @@ _MOST_CHARACTERS = 10_000
 
 
 def case_study(
-    models: Sequence[Predictor], text: str, truth: Sequence[str], label: str | None, method: str
+    models: Mapping[str, Predictor], text: str, truth: Sequence[str], label: str | None, method: str
 ) -> str:
-    cases = [_case(ScoredText.of(model, text), label, method) for model in models]
-    return render("case_study.html", cases=cases, truth=truth, scheme=models[0].card.scheme)
+    """`models` has each model under its folder or its registered name."""
+    cases = [
+        _case(ScoredText.of(model, text), label, method) | {"source": source}
+        for source, model in models.items()
+    ]
+    scheme = next(iter(models.values())).card.scheme
+    return render("case_study.html", cases=cases, truth=truth, scheme=scheme)
 
 
 def _case(scored: ScoredText, label: str | None, method: str) -> dict[str, object]:
@@ -26,7 +31,9 @@ def _case(scored: ScoredText, label: str | None, method: str) -> dict[str, objec
         shadings = {f"Evidence ({explanation['method']})": each["words"]}
         for view, weights in maps.items():
             is_mix = view == COMBINED and len(maps) > 1
-            name = "The two attentions, as gated" if is_mix else view.capitalize()
+            name = (
+                "Both kinds of attention, as the gate mixes them" if is_mix else view.capitalize()
+            )
             shadings[name] = as_words(scored, weights[number])
         shaded = {
             name: shade(scored.given, words, _MOST_CHARACTERS) for name, words in shadings.items()

@@ -13,12 +13,12 @@ from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.descriptions.table import read_description_words
 from lgda_core.evaluation.reports.page import render
 from lgda_core.evaluation.reports.run_report import read_answers
-from lgda_core.evaluation.rival import SIGNIFICANCE, paired_test
+from lgda_core.evaluation.rival import SIGNIFICANCE, TESTED_METRIC, paired_test
 from lgda_core.evaluation.scoring import outcomes_of
 from lgda_core.label_matrix import LabelMatrix
 from lgda_core.label_scheme import LabelScheme
 from lgda_core.labels import sort_labels
-from lgda_core.settings.objectives import METRIC_NAMES
+from lgda_core.settings.objectives import METRIC_NAMES, describe_score
 
 # The files logged with a run that this page reads.
 DATA, LABEL_SCORES = "data.json", "label_scores.json"
@@ -83,15 +83,15 @@ def _verdict(
     labels = sort_labels({label for rows in (truth, *answers) for row in rows for label in row})
     chosen = [LabelMatrix.of(each, labels) for each in answers]
     outcomes = [outcomes_of(task, labels, truth, each) for each in chosen]
-    metric = "macro_f1" if task == "single" else "micro_f1"
+    metric = TESTED_METRIC[task]
     before, after = (each.metrics()[metric] for each in outcomes)
     p_value = paired_test(outcomes[0], outcomes[1], metric, differing)
     verdict, better = "Neither run is clearly better", None
     if p_value < SIGNIFICANCE:
         place, better = ("first", first.id) if before > after else ("second", second.id)
         verdict = f"The {place} run is better"
-    figures = f"{metric} {before:.1%} for the first and {after:.1%} for the second"
-    verdict += f": {figures}, on {len(shared):,} test texts that both have, p = {p_value:.3f}."
+    figures = f"{describe_score(metric, before)} for the first and {after:.1%} for the second"
+    verdict += f": {figures}, on the {len(shared):,} test texts that both have (p = {p_value:.3f})."
     return {"verdict": verdict, "better": better, "p_value": p_value}
 
 

@@ -1,8 +1,11 @@
 """What the pages share: templates, and the escaping and shortening of users' text."""
 
+import re
 from base64 import b64encode
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +14,21 @@ from jinja2.runtime import Context
 from markupsafe import Markup, escape
 
 from lgda_core.errors import InputError
+from lgda_core.formats.rows import counted
 from lgda_core.label_scheme import LabelScheme, shorten
 from lgda_core.prediction.explaining.shading import Word, as_html, excerpt
 from lgda_core.settings.objectives import METRIC_NAMES, metric_style
 
 _MOST_TAGS, _LONGEST_LABEL = 8, 100
+# Users' text is escaped, so only a template's own headings can match.
+_SECTION = re.compile(r'<h2 id="(\w+)">(.*?)</h2>')
+_IN_STORE = re.compile(r"/train/(?P<key>[0-9a-f]{8})[0-9a-f]+/(?P<part>[\w-]+)/?$")
 
 
 def render(template: str, **values: Any) -> str:
-    return _templates().get_template(template).render({"scheme": LabelScheme()} | values)
+    today = date.today()
+    shared = {"scheme": LabelScheme(), "today": f"{today.day} {today:%B %Y}"}
+    return _templates().get_template(template).render(shared | values)
 
 
 @cache
@@ -28,9 +37,9 @@ def _templates() -> Environment:
         loader=PackageLoader("lgda_core.evaluation.reports"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
+    templates.globals["lgda_version"] = version("lgda")
     templates.filters |= {
         "clip": clip,
         "data_url": lambda png: f"data:image/png;base64,{b64encode(png).decode()}",
@@ -38,7 +47,11 @@ def _templates() -> Environment:
         "metric": lambda metric: METRIC_NAMES[metric],
         "score": lambda value, metric: format(value, metric_style(metric)),
         "percent": "{:.1%}".format,
+        "share": share_in_words,
         "count": "{:,}".format,
+        "counted": counted,
+        "model": name_model,
+        "sections": lambda page: [(id, Markup(title)) for id, title in _SECTION.findall(page)],
     }
     return templates
 
@@ -46,7 +59,9 @@ def _templates() -> Environment:
 def check_page_name(out: Path) -> None:
     """A page goes only to an HTML file, so that a mistyped --out cannot overwrite the data."""
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
-        raise InputError(f"Give --out the name of a file that ends in .html, and not {out}.")
+        raise InputError(
+            f"The page cannot be written to {out}. Give --out a name that ends in .html."
+        )
 
 
 def write_page(out: Path, page: str) -> None:
@@ -75,6 +90,23 @@ def name_labels(page: Context, labels: str | Sequence[str]) -> str:
     titles = (name_labels(page, label) for label in labels[:_MOST_TAGS])
     more = f" and {len(labels) - _MOST_TAGS:,} more" if len(labels) > _MOST_TAGS else ""
     return ", ".join(titles) + more or "no tag"
+
+
+def name_model(name: str | Path) -> str:
+    """Name a model for a reader, to whom its path in the workspace would mean nothing."""
+    if stored := _IN_STORE.search(Path(name).as_posix()):
+        part = "" if stored["part"] == "model" else f" ({stored['part']})"
+        return f"version {stored['key']}{part}"
+    if registered := re.fullmatch(r"([^/]+)@(\d+)", str(name)):
+        return f"{registered[1]}, version {registered[2]}"
+    return clip(Path(name).name or str(name), 200)
+
+
+def share_in_words(share: float) -> str:
+    """Round to a whole percentage, but never so that some reads as none, or most as all."""
+    if 0 < share < 0.01:
+        return "under 1%"
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def shade(text: str, words: Sequence[Word], most_characters: int) -> Markup:

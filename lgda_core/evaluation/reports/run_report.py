@@ -12,14 +12,15 @@ from lgda_core.dataset.redacting import PageRedactor
 from lgda_core.evaluation import plots
 from lgda_core.evaluation.reports.about import RunFacts
 from lgda_core.evaluation.reports.confusion import build_confusion
+from lgda_core.evaluation.reports.label_table import group_labels, label_rows
 from lgda_core.evaluation.reports.page import render, shade
+from lgda_core.evaluation.reports.summary import Summary
 from lgda_core.evaluation.scoring import answers_in, model_outcomes
-from lgda_core.labels import as_ratings
 from lgda_core.metrics import Outcomes
 from lgda_core.prediction.classifier import Predictor
 from lgda_core.training.members.table import MEMBER_BY_NAME
 
-_MOST_LABELS, _MOST_MISTAKES, _LENGTH_GROUPS = 5_000, 12, 5
+_MOST_MISTAKES, _LENGTH_GROUPS = 12, 5
 # Mistakes shown for one pair of labels, so that the commonest confusion does not fill the list.
 _MOST_OF_A_KIND = 4
 _LONGEST_MISTAKE = 1_500
@@ -35,27 +36,28 @@ def run_report(about: RunFacts, trained: TrainedModel, evaluation: Evaluation, d
     redactor = PageRedactor((), "none")
     answers = read_answers(evaluation.predictions, redactor)
     shared = scored_page(Predictor(trained.model, device), evaluation, answers, redactor)
-    objective = about.train["validation"]["metric"]
-    return render("run.html", **shared, about=about, objective=objective, curves=curves)
+    shared |= {"objective": about.train["validation"]["metric"], "model_name": trained.model}
+    return render("run.html", **shared, about=about, curves=curves)
 
 
 def scored_page(
     model: Predictor, evaluation: Evaluation, answers: pl.DataFrame, redactor: PageRedactor
 ) -> dict[str, Any]:
     """Give what the template scored.html shows of any evaluation."""
-    lengths = list(_by_length(answers, model))
+    lengths, labels = list(_by_length(answers, model)), label_rows(evaluation, model, redactor)
+    is_uncertain = bool(evaluation.report["caveat"])
+    summary = Summary.of(labels, outcomes_in(answers, model), is_uncertain=is_uncertain)
     answers = answers.select("text", "truth", "prediction", "confidence", "is_right")
     answers = answers.sort("confidence", descending=True, maintain_order=True)
     confidence, is_right = answers["confidence"].to_numpy(), answers["is_right"].to_numpy()
     truth, predicted = answers["truth"].to_list(), answers["prediction"].to_list()
-    labels = _label_rows(evaluation, model, redactor)
     return {
         "scores": evaluation.report,
         "by_folds": evaluation.report["measured_on"] == "cross-validation",
         "is_single": model.task == "single",
         "scheme": model.card.scheme,
-        "labels": labels[:_MOST_LABELS],
-        "label_count": len(labels),
+        "summary": summary,
+        "label_groups": group_labels(labels, model.card.scheme),
         "confusion": build_confusion(answers["text"], truth, predicted),
         "reliability": evaluation.reliability_picture.read_bytes(),
         "acceptance": plots.plot_acceptance(confidence, is_right),
@@ -79,18 +81,6 @@ def read_answers(predictions: Path, redactor: PageRedactor) -> pl.DataFrame:
 
 def outcomes_in(answers: pl.DataFrame, model: Predictor) -> Outcomes:
     return model_outcomes(model, answers["truth"].to_list(), answers_in(answers, model.labels))
-
-
-def _label_rows(
-    evaluation: Evaluation, model: Predictor, redactor: PageRedactor
-) -> list[dict[str, object]]:
-    words, counts = redactor.safe_words(model.descriptions), model.card.label_counts
-    rows = pl.read_parquet(evaluation.label_scores).to_dicts()
-    for row in rows:
-        row |= {"words": words.get(row["label"], []), "trained_on": counts.get(row["label"], 0)}
-    if as_ratings(model.labels) is None:
-        rows.sort(key=lambda row: -row["trained_on"])
-    return rows
 
 
 def _mistakes(answers: pl.DataFrame, model: Predictor) -> Iterator[dict[str, object]]:

@@ -119,7 +119,9 @@ def test_the_gated_attention_is_the_mix_that_the_network_uses(trained):
 
 def test_pages_show_a_text_as_text(trained):
     text = "<script>awful</script> & $x$"
-    page = case_study([trained("lgda"), trained("linear")], text, ["<b>1"], None, "auto")
+    page = case_study(
+        {name: trained(name) for name in ("lgda", "linear")}, text, ["<b>1"], None, "auto"
+    )
     for html in (page, trained("lgda").explain(text)._repr_html_()):
         assert "<script" not in html
         assert ">awful</span>" in html
