@@ -67,7 +67,10 @@ class LabelledFile:
             yield pa.array(map(self._model.redact, batch.to_pylist()), pa.string())
 
     def tokens(self) -> Iterator[pa.Array]:
-        return (tokenize_column(batch, self._model.tokenizer) for batch in self.texts())
+        for batch in self.texts():
+            tokens = tokenize_column(batch, self._model.tokenizer)
+            self._model.warn_of_cut(max(tokens.value_lengths().to_pylist(), default=0))
+            yield tokens
 
     def values_in(self, column: str, flag: str) -> list[str]:
         return [clean_text(field_of(cells, name)) for name, cells in self._cells(column, flag)]
