@@ -56,6 +56,7 @@ def difference_report(first: LoggedRun, second: LoggedRun) -> tuple[str, dict[st
     page = render(
         "difference.html",
         verdict=verdict["verdict"],
+        tested=TESTED_METRIC[second.load(DATA)["task"]],
         runs=runs,
         scheme=LabelScheme.of(second.load(DATA)),
         metrics=[name for name in first.metrics if name in METRIC_NAMES and name in second.metrics],

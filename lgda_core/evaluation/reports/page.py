@@ -5,7 +5,6 @@ from base64 import b64encode
 from collections.abc import Sequence
 from datetime import date
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +38,6 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         lstrip_blocks=True,
     )
-    templates.globals["lgda_version"] = version("lgda")
     templates.filters |= {
         "clip": clip,
         "data_url": lambda png: f"data:image/png;base64,{b64encode(png).decode()}",
