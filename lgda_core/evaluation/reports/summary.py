@@ -32,9 +32,9 @@ class Summary:
     def of(cls, labels: list[LabelRow], outcomes: Outcomes, *, is_uncertain: bool) -> Self:
         truth, chosen = outcomes.truth, outcomes.chosen
         hits = len((truth & chosen).rows)
-        nearly_right = None
-        if outcomes.ratings is not None and len(outcomes.ratings) >= _FEWEST_STEPS:
-            steps = outcomes.ratings.argsort().argsort()
+        nearly_right, ratings = None, outcomes.ratings
+        if outcomes.task == "single" and ratings is not None and len(ratings) >= _FEWEST_STEPS:
+            steps = ratings.argsort().argsort()
             nearly_right = float(np.mean(abs(steps[truth.columns] - steps[chosen.columns]) <= 1))
 
         flawed = [row for row in labels if row["rows"] and row["f1"] < 1]

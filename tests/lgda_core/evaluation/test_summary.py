@@ -29,6 +29,14 @@ def test_the_summary_has_the_figures_worked_by_hand():
     assert [row["label"] for row in summary.weakest] == ["2", "3", "4"]
 
 
+def test_tags_that_are_numbers_are_not_ratings():
+    chosen = LabelMatrix.of([["1"], ["2"]], STARS)
+    outcomes = outcomes_of("multi", STARS, [["1", "3"], ["4"]], chosen)
+    rows = [{"label": label, "trained_on": 9, "f1": 0, "rows": 1} for label in STARS]
+    summary = Summary.of(rows, outcomes, is_uncertain=False)
+    assert (summary.nearly_right, summary.precision, summary.recall) == (None, 1 / 2, 1 / 3)
+
+
 @pytest.mark.parametrize(
     ("answers", "facts", "advice"),
     [
