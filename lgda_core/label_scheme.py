@@ -56,6 +56,14 @@ class LabelScheme:
         above = (self.lineage(label)[-2::-1] for label in labels)
         return [next((number_of[it] for it in path if it in number_of), -1) for path in above]
 
+    def headings(self, label_rows: Mapping[str, int]) -> list[int]:
+        """Give the numbers of the parents if rows have only leaves: they then just group labels."""
+        parents = set(self.parents.values())
+        labels_used = {label for label, rows in label_rows.items() if rows}
+        if not labels_used or labels_used & parents:
+            return []
+        return [number for number, label in enumerate(label_rows) if label in parents]
+
     def always_has_ancestors(self, rows: Iterable[Sequence[str]], labels: Sequence[str]) -> bool:
         """Tell whether tags with an ancestor among the labels occur, and never without it."""
         numbers = zip(labels, self.parent_numbers(labels), strict=True)

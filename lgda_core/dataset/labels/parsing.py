@@ -20,7 +20,6 @@ from lgda_core.formats.names import RATING_WORDS, holds_answers, name_words
 from lgda_core.formats.rows import counted, first_warnings, listing
 from lgda_core.formats.values import unescape_formula
 from lgda_core.settings.schema import ReadSettings, Task
-from lgda_core.text.characters import merge_turkish_i
 
 Labels = dict[LabelCell, tuple[str, ...]]
 
@@ -205,7 +204,8 @@ def _merge_spellings(
 
 def _merge_key(tag: str) -> str:
     key = " ".join(unicodedata.normalize("NFKC", unescape_formula(tag)).casefold().split())
-    return re.sub(r"(?<=[^\W\d])\.$", "", merge_turkish_i(key))
+    key = key.replace("i\u0307", "i").replace("ı", "i")  # Turkish pairs İ with i, and I with ı.
+    return re.sub(r"(?<=[^\W\d])\.$", "", key)
 
 
 def _warn_about_joined_labels(labels: Labels, warnings: list[str]) -> None:

@@ -4,6 +4,7 @@ Each n-gram is one integer, so that the features need no strings and can be expo
 """
 
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -183,18 +184,21 @@ class SparseLinear(Linear):
         return owners, steps[:-1] + (self.starts[features + 1] - ends)[owners]
 
     def _multiply(self, *rows: np.ndarray) -> Tensor:
-        from scipy import sparse  # Slow to import, but ten times as fast as `forward`.
-
-        weights = (self._full_weight.numpy(), self.columns.numpy(), self._narrow_starts)
-        features = len(self.starts) - 1
-        texts = sparse.csr_array(rows, shape=(len(rows[-1]) - 1, features))
-        product = texts @ sparse.csr_array(weights, shape=(features, self.num_labels))
-        product.data = self._compress(torch.from_numpy(product.data)).numpy()
-        return torch.from_numpy(product.toarray())
+        values, features, starts = rows
+        logits = torch.empty(len(starts) - 1, self.num_labels)
+        # Text by text, into a dense vector: a product of two sparse matrices is far slower, as
+        # common words give nearly every label a score.
+        for row, (start, end) in enumerate(pairwise(starts)):
+            sums = values[start:end] @ self._matrix[features[start:end]]
+            logits[row] = self._compress(torch.from_numpy(sums))
+        return logits
 
     @cached_property
-    def _narrow_starts(self) -> np.ndarray:
-        return self.starts.int().numpy()  # Or SciPy would widen the columns for each product.
+    def _matrix(self) -> Any:
+        from scipy import sparse  # Slow to import, but ten times as fast as `forward`.
+
+        entries = (self.weight.float().numpy(), self.columns.numpy(), self.starts.int().numpy())
+        return sparse.csr_array(entries, shape=(len(self.starts) - 1, self.num_labels))
 
 
 def _bisect(table: Tensor, keys: Tensor) -> Tensor:

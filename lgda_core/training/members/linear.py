@@ -29,6 +29,7 @@ _WITHOUT_LABELS = MemberReport(c=1.0, ordered=False)
 # A document usually mentions its subjects. Its cosine with a label's name, times this, is added to
 # the label's logit: as one row among the others, the name gets too little weight.
 _WEIGHT_OF_NAME = 6.0
+_BIAS_OF_HEADING = -40.0  # So low that neither its name nor another member makes it the answer.
 # What a model of passages costs, in seconds for each token of the documents.
 _PASSAGES_TIME = 1.5e-6
 
@@ -68,6 +69,7 @@ def _fit(job: FitJob, kind: int, by_passage: bool) -> _Fitted:
         linear, report = fit_linear(*given)
         if kind == FOR_DOCUMENTS:
             _favour_names(linear, train, first_name=len(data.train.labels))
+    linear.bias[data.scheme.headings(data.label_counts)] = _BIAS_OF_HEADING
     report["ngram_kind"], report["by_passage"] = kind, by_passage
     if guesses:
         report["guessed_rows"] = len(guesses)

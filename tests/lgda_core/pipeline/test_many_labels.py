@@ -129,6 +129,13 @@ def test_a_doubtful_text_backs_off_to_its_group_and_the_precision_holds(single):
     assert len(given) > sum(table["accepted"]) + 0.1 * len(rows)
 
 
+def test_a_parent_is_never_the_answer_where_rows_have_only_leaves(single):
+    _, model, _ = single
+    leaves = [int(label[1:]) for label in model.predict(list(map(word, range(GROUPS))))]
+    assert min(leaves) >= GROUPS
+    assert [leaf % GROUPS for leaf in leaves] == list(range(GROUPS))
+
+
 def test_two_members_are_blended_on_one_shortlist(tmp_path, reading, monkeypatch):
     monkeypatch.setattr(choice, "_choose_by_loss", lambda start, candidates, _: candidates[-1])
     monkeypatch.setattr(choice, "_CONFIDENCE", 2)

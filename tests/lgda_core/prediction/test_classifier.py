@@ -46,6 +46,17 @@ def test_a_long_text_is_read_to_its_end_unless_the_model_has_a_cut(trained):
     np.testing.assert_allclose(*model.predict_proba(texts), atol=1e-6)
 
 
+def test_a_model_with_a_cut_says_so_once_and_only_when_a_text_is_longer(trained, caplog):
+    model = Predictor(trained)
+    model.card = replace(model.card, model=replace(model.card.model, max_tokens=10))
+    model.predict(["day " * 10])
+    assert not caplog.messages
+    model.predict(["day " * 11])
+    model.explain("day " * 11)
+    (warning,) = caplog.messages
+    assert "first 10 tokens" in warning
+
+
 def test_no_texts_give_no_rows_and_a_bare_string_is_refused(trained):
     classifier = Predictor(trained)
     assert classifier.predict_proba([]).shape == (0, 3)
