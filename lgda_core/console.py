@@ -101,7 +101,8 @@ class _SteadyProgress:
             self._done = done
         if check:
             self._best = max(self._best, check["score"])
-        best = f"best score {self._best:.3f}" if self._best > -math.inf else ""
+        # An error is scored by its negative.
+        best = f"best score {abs(self._best):.3f}" if self._best > -math.inf else ""
         note = ", ".join(filter(None, [self._time_left(done, total), note, best]))
         self._bar(self._share, printable(note))
         for listener in self._listeners:
