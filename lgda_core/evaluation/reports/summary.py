@@ -53,7 +53,7 @@ class Summary:
 
         named = labels if len(labels) <= _ALL_NAMED else labels[:_EXAMPLES]
         return cls(
-            texts=np.count_nonzero(truth.row_sizes),
+            texts=int(np.count_nonzero(truth.row_sizes)),
             label_count=len(labels),
             examples=[row["label"] for row in named],
             precision=hits / max(len(chosen.rows), 1),
