@@ -123,7 +123,7 @@ def _confusions(facts: EvaluateResult, scheme: LabelScheme) -> Iterator[Block]:
     rows = []
     for pair in facts["confusions"]:
         true, given = (scheme.title(it or "no tag") for it in (pair["label"], pair["prediction"]))
-        rows.append((f"{pair['rows']:,}", f"{true} was taken for {given}, as in"))
+        rows.append((f"{pair['rows']:,}", f"The label is {true}, but the model said {given}:"))
         rows.append(("", quoted(pair["examples"][0])))
     if rows:
         yield table(["Rows", "The commonest mistakes"], rows, ">")

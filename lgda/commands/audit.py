@@ -44,7 +44,7 @@ def _summarise(facts: AuditResult) -> list[Block]:
         "look right."
     )
     copies = facts["near_duplicates"]
-    faults = [f"Held-out rows with a near-copy in another split: {copies['count']:,}"]
+    faults = [f"Rows with a near-copy that could inflate the scores: {copies['count']:,}"]
     for pair in copies["pairs"][:5]:
         faults.append(
             f"  Rows {pair['row']} and {pair['other']} are {pair['similarity']:.0%} alike."

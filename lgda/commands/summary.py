@@ -127,8 +127,8 @@ def _without_encoder(facts: StagesResult) -> Iterator[str]:
     if lighter := facts.get("without_encoder"):
         metric, speed = facts["validation"]["metric"], facts["cost"]["texts_per_second"]
         yield (
-            f"A copy of the model without its encoder labels {lighter['texts_per_second']:,.0f} "
-            f"texts a second instead of {speed:,.0f}, and its "
+            "A faster copy of the model has no encoder. It reads "
+            f"{lighter['texts_per_second']:,.0f} texts a second instead of {speed:,.0f}, and its "
             f"{describe_score(metric, lighter['metrics'][metric])}:"
         )
         yield f"  {short_path(lighter['model'])}"
@@ -157,7 +157,7 @@ def drift_table(drift: Drift) -> Iterator[Block]:
         for name, shift, style in (
             ("Unfamiliar texts", drift.get("unfamiliar"), ".1%"),
             ("Unknown words", drift["new_words"], ".1%"),
-            ("Median length in tokens", drift["length"], ".0f"),
+            ("Median length in words", drift["length"], ".0f"),
             (f"Share of the label {shares['label']:.24}", shares, ".1%"),
             ("Median confidence", drift["confidence"], ".1%"),
         )

@@ -49,8 +49,8 @@ def _review_label(
 ) -> tuple[list[str], str, str]:
     best, own = int(probabilities.argmax()), int(given.argmax())
     reason = (
-        f"The model finds {labels[best]} likelier ({probabilities[best]:.0%}) "
-        f"than {labels[own]} ({probabilities[own]:.0%})."
+        f"Your label is {labels[own]} ({probabilities[own]:.0%} likely), "
+        f"but the model prefers {labels[best]} ({probabilities[best]:.0%})."
     )
     return [labels[best]], reason, "" if best == own else labels[best]
 

@@ -29,7 +29,7 @@ from lgda_core.formats.writing import write_table
 from lgda_core.monitoring.suggestions import measure_uncertainty, pick_to_label
 from lgda_core.monitoring.traffic import Sample
 from lgda_core.prediction.classifier import Predictor
-from lgda_core.prediction.explaining.shading import as_listed, strongest
+from lgda_core.prediction.explaining.shading import strongest
 from lgda_core.settings.schema import ReadSettings
 
 # Only so many of the first rows get word evidence, which is slow to compute.
@@ -185,10 +185,10 @@ class ReviewFile:
     def _word_evidence(self, text: str, disputed: str) -> str:
         if disputed not in self._model.labels:
             return ""
-        words = strongest(self._model.explain(text, label=disputed)["words"], 1, count=4)
-        return (
-            f" Words that suggest {disputed}: {', '.join(map(as_listed, words))}." if words else ""
-        )
+        tokens = self._model.explain(text, label=disputed)["words"]
+        words = strongest([each for each in tokens if each["word"][:1].isalnum()], 1, count=4)
+        listed = ", ".join(each["word"] for each in words)
+        return f" Words that suggest {disputed}: {listed}." if words else ""
 
     def _label_formatter(self) -> Callable[[list[str]], str]:
         """Write labels as the data does, so that a suggestion can be pasted over a label."""

@@ -24,7 +24,8 @@ REPORT = ReportPage.page.name
 def fetch_report(workspace: Workspace, references: list[str]) -> tuple[str, dict[str, Any]]:
     """Give one run's page, or that of two runs' differences, with their ids and any verdict."""
     with mlflow_client(workspace) as client, tempfile.TemporaryDirectory() as temporary:
-        runs = [_find_run(client, workspace, reference) for reference in references]
+        trained = len(references) == 2  # Only training runs can be compared.
+        runs = [_find_run(client, workspace, each, trained=trained) for each in references]
         ids = [run.info.run_id for run in runs]
         if len(runs) == 2:
             page, verdict = _difference(client, runs, Path(temporary))
@@ -70,8 +71,13 @@ def _difference(
     return difference_report(*logged)
 
 
-def _find_run(client: MlflowClient, workspace: Workspace, reference: str) -> Run:
-    """Find a run by a prefix of its id, by a registered name, or as `latest`."""
+def _find_run(
+    client: MlflowClient, workspace: Workspace, reference: str, *, trained: bool = False
+) -> Run:
+    """Find a run by a prefix of its id, by a registered name, or as `latest`.
+
+    With `trained`, `latest` passes over the runs of commands such as `evaluate`.
+    """
     if "@" in reference:
         name, _, which = reference.rpartition("@")
         reference = Registered(client, name, workspace).require(which).run_id or reference
@@ -79,7 +85,8 @@ def _find_run(client: MlflowClient, workspace: Workspace, reference: str) -> Run
     reported = f"tags.`{REPORT_TAG}` = '{REPORT}' AND attributes.status = 'FINISHED'"
     found: list[Run]
     if reference == LATEST:
-        found = client.search_runs(experiments, reported, max_results=1, order_by=["end_time DESC"])
+        newest = client.search_runs(experiments, reported, order_by=["end_time DESC"])
+        found = [run for run in newest if not (trained and COMMAND_TAG in run.data.tags)][:1]
     else:
         runs = all_pages(client.search_runs, experiment_ids=experiments, filter_string=reported)
         found = [run for run in runs if run.info.run_id.startswith(reference.strip().lower())]

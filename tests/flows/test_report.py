@@ -92,6 +92,8 @@ def test_two_runs_are_compared_by_their_ids(first_run, run, workspace, tmp_path)
     with pytest.raises(lgda.InputError, match="no run 'xyz'"):
         report("xyz")
 
+    # Only a training run can be compared, so `latest` passes over this one.
+    lgda.evaluate(second["model"], pl.DataFrame(rows), workspace=workspace)
     compared = report(first["run_id"][:8], "latest")
     assert compared["better"] == second["run_id"]  # Both are judged by its labels.
     assert f"and {second['metrics']['macro_f1']:.1%} for the second" in compared["verdict"]
