@@ -31,7 +31,7 @@ def label_shares(counts: Mapping[str, int], rows: int) -> list[float]:
 
 def sort_labels(labels: Iterable[str]) -> list[str]:
     """Numbers first and by value, so that 10 follows 9."""
-    return sorted(labels, key=lambda label: (as_number(label), label))
+    return sorted(sorted(labels), key=as_number)
 
 
 def as_number(label: str) -> float:
