@@ -6,7 +6,7 @@ words are recognised by their statistics, so no language needs a list of stop wo
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy import sparse
 
 from lgda_core.descriptions.terms import Terms, find_terms, is_one_letter, spell
 from lgda_core.label_matrix import LabelMatrix
+from lgda_core.text.characters import lacks_spaces
 from lgda_core.text.vocabulary import FIRST_WORD, PADDING, Vocabulary
 
 ScoredWords = list[tuple[str, float]]
@@ -40,6 +41,7 @@ _OWNED_SHARE = 0.25
 _GAIN, _GAIN_AFTER_FUNCTION_WORD, _TEXTS_FOR_GAIN = 2.5, 4.0, 5
 # Or it is a fixed expression such as "prime minister", with this share of one word's uses.
 _FIXED_SHARE = 0.5
+_SHORT_WORD = 3  # A word this short that never ends a clause is like "the", even in a tiny corpus.
 _FEWEST_TERMS = 8  # A label with fewer typical terms is given its next best words too.
 
 
@@ -49,14 +51,13 @@ def mine_keywords(
     """Give up to k terms for each label, the best first, of up to `longest` words each."""
     terms = find_terms(*vocabulary.encode_column(tokens), vocabulary, longest)
     labels = _count_by_label(terms, truth)
-    roles = _Roles.of(terms, labels, vocabulary)
-    return [
-        [
-            (spell([vocabulary.words[word - FIRST_WORD] for word in words]), score)
-            for words, score in _choose(label, terms, roles, k)
-        ]
-        for label in labels
-    ]
+    roles = _Roles.of(terms, labels.values(), vocabulary)
+    descriptions: list[ScoredWords] = [[] for _ in range(truth.shape[1])]
+    for number, label in labels.items():
+        for ids, score in _choose(label, terms, roles, k):
+            words = [vocabulary.words[each - FIRST_WORD] for each in ids]
+            descriptions[number].append((spell(words), score))
+    return descriptions
 
 
 def sample_texts(batches: Iterable[pa.Array], truth: LabelMatrix) -> tuple[pa.Array, LabelMatrix]:
@@ -85,22 +86,24 @@ class _LabelCounts:
     is_typical: np.ndarray
 
 
-def _count_by_label(terms: Terms, truth: LabelMatrix) -> list[_LabelCounts]:
+def _count_by_label(terms: Terms, truth: LabelMatrix) -> dict[int, _LabelCounts]:
+    """Leave out the labels without words, of which a label list may have very many."""
     entries = np.ones(len(truth.rows), np.float32), (truth.columns, truth.rows)
     by_label = sparse.csr_array(entries, truth.shape[::-1]) @ terms.in_text
     by_label.sort_indices()
     totals, words = terms.in_text.sum(axis=0, dtype=float), len(terms.occurrences)
     # Sizes are in words and not in texts, or every word would mark a label whose texts are long.
     corpus_size = totals[:words].sum()
-    labels = []
-    for texts, (start, end) in zip(truth.label_sizes, pairwise(by_label.indptr), strict=True):
+    labels = {}
+    for number in np.flatnonzero(np.diff(by_label.indptr)).tolist():
+        texts, (start, end) = truth.label_sizes[number], by_label.indptr[number : number + 2]
         least = _LEAST_TEXTS_OF_RARE_LABEL if texts < _RARE_LABEL else _LEAST_TEXTS
         own, inside = by_label.indices[start:end], by_label.data[start:end]
         overall, size = totals[own], inside[own < words].sum(dtype=float)
         rate_elsewhere = (overall - inside + 0.5) / (corpus_size - size + 1)
         is_typical = (inside >= _TYPICAL_RATIO * rate_elsewhere * size) & (inside >= least)
         scores = _log_odds(inside, overall, size, corpus_size)
-        labels.append(_LabelCounts(own, inside, overall, scores, is_typical))
+        labels[number] = _LabelCounts(own, inside, overall, scores, is_typical)
     return labels
 
 
@@ -122,9 +125,10 @@ class _Roles:
 
     alone: np.ndarray
     last: np.ndarray
+    is_article: np.ndarray
 
     @classmethod
-    def of(cls, terms: Terms, labels: list[_LabelCounts], vocabulary: Vocabulary) -> Self:
+    def of(cls, terms: Terms, labels: Iterable[_LabelCounts], vocabulary: Vocabulary) -> Self:
         uses = terms.occurrences
         is_frequent = uses >= max(_FREQUENT_COUNT, _FREQUENT_SHARE * uses.sum())
         expected = uses * terms.endings.sum() / max(uses.sum(), 1)
@@ -136,14 +140,14 @@ class _Roles:
         says_something = ~is_frequent | is_owned[: len(uses)]
         leads_on = is_frequent & (rate < _ENDINGS_ALONE)
         is_letter = np.array([False] * FIRST_WORD + list(map(is_one_letter, vocabulary.words)))
-        return cls(says_something & ~leads_on & ~is_letter, rate >= _ENDINGS_LAST)
+        short = [len(word) <= _SHORT_WORD and not lacks_spaces(word) for word in vocabulary.words]
+        is_article = np.array([False] * FIRST_WORD + short) & is_frequent & (terms.endings == 0)
+        return cls(says_something & ~leads_on & ~is_letter, rate >= _ENDINGS_LAST, is_article)
 
 
 def _choose(
     label: _LabelCounts, terms: Terms, roles: _Roles, k: int
 ) -> list[tuple[np.ndarray, float]]:
-    if not len(label.terms):  # A label list may have very many labels without rows.
-        return []
     words = terms.word_ids[label.terms]  # (terms, longest phrase)
     is_word = label.terms < len(terms.occurrences)
     stands_alone = is_word & roles.alone[words[:, 0]]
@@ -195,6 +199,7 @@ def _without_repeats(
     """Keep "red sox" in place of "sox", and drop a term whose content words have all been said."""
     words_of = {at: set(words[at].tolist()) - {PADDING} for at in ranked.tolist()}
     phrases = [at for at, own in words_of.items() if len(own) > 1]
+    phrases = [at for at in phrases if not roles.is_article[words[at, 0]]]
     kept, said = [], set[int]()
     for at in words_of:
         best, least = at, _FIXED_SHARE * label.inside[at]

@@ -25,7 +25,8 @@ def test_from_no_labels_to_the_first_few(workspace):
     assert any("unmeasured" in warning for warning in facts["warnings"])
     assert "lgda predict latest" in render(summarise_run(facts, "texts.csv", None))
     assert "Unmeasured" in Path(facts["report"]).read_text()
-    assert "courier" in pl.read_parquet(facts["descriptions"]).filter(label="delivery")["word"]
+    described = pl.read_parquet(facts["descriptions"]).filter(label="delivery")["word"]
+    assert "package never came" in described
     assert facts["stages"]["encode"] == "ran"
     more = pl.DataFrame({"text": [*POOL, "One more"]})
     before = count_kept_texts(workspace)

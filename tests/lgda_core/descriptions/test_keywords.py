@@ -64,6 +64,11 @@ def test_a_fixed_expression_replaces_its_words():
     assert not {"prime", "minister"} & set(described["politics"])
 
 
+def test_a_word_is_not_replaced_by_itself_with_an_article():
+    described, _ = mine(["the courier", "my refund"] * 9, [["late"], ["money"]] * 9)
+    assert (described["late"][0], described["money"][0]) == ("courier", "refund")
+
+
 def test_a_model_reads_every_token_of_a_phrase():
     assert spell(["did", "n't", "fit"]) == "didn't fit"
     vocabulary = Vocabulary(["did", "n't", "fit", "o'clock"])
