@@ -50,7 +50,7 @@ def _facts(report: ReadReport) -> Iterator[tuple[str, str]]:
     kind = "one label" if report["task"] == "single" else "any number of tags"
     yield "Text column", listing(report["text_columns"])
     yield "Label column", listing(report["label_columns"]) or "none"
-    yield "Task", f"{kind} for each text, out of {len(report['labels']):,}"
+    yield "Task", f"{kind} for each text, from a set of {len(report['labels']):,}"
     yield "Rows", f"{rows['usable']:,} usable, {rows['skipped']:,} skipped"
     for reason, skipped in report["skipped"].items():
         yield "Skipped", f"{skipped['count']:,} with {reason}: {some_places(skipped)}"

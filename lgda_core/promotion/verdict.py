@@ -51,7 +51,7 @@ class PromotionTest:
             return Verdict(False, f"It does not beat guessing. {figures}", evidence)
         if not passes_permutation_test(ours, metric):
             return Verdict(False, _NO_BETTER_THAN_CHANCE, evidence)
-        return Verdict(True, f"There was no champion, and it beats guessing. {figures}", evidence)
+        return Verdict(True, f"It beats guessing, and there was no champion. {figures}", evidence)
 
     def against_champion(self, champion: AlignedModel) -> Verdict:
         data, before = self.challenger.record, champion.record

@@ -31,7 +31,7 @@ def test_people_are_shown_what_is_wrong_and_where(tmp_path):
     assert result.stdout.splitlines() == [
         "Text column   'body'",
         "Label column  'tags'",
-        "Task          any number of tags for each text, out of 2",
+        "Task          any number of tags for each text, from a set of 2",
         "Rows          4 usable, 1 skipped",
         "Skipped       1 with no text: line 3",
         "Split         1 train, 2 test",
