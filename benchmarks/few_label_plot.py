@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from benchmarks.few_label_data import parse_case
 
-SIZES = (0, 2, 8, 32, 250, None)
+SIZES = (0, 2, 8, 32, None)
 STYLES = {
     "unlabelled": {
         "label": "lgda + unlabelled",
