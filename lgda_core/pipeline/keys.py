@@ -84,7 +84,8 @@ def train_key(data: TrainingData) -> StageKey:
     }
     for kind in members_of(data.settings):
         inputs |= _inputs_of(kind, data)
-    settings = pick(data.settings, "model", "auto", "encoder", "train", without=_ENCODERS)
+    unused = [*_ENCODERS] if data.settings.model.name == "auto" else [*_ENCODERS, "auto.network"]
+    settings = pick(data.settings, "model", "auto", "encoder", "train", without=unused)
     # The model folder keeps these, to read new texts as it read its own.
     settings |= tokenizer_settings(data.tokenizer) | {"read.text": data.text_columns}
     if data.redacted_kinds:

@@ -6,6 +6,7 @@ import os
 import socket
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -75,7 +76,8 @@ def run_server(
     # By default the scoring thread could keep the event loop waiting for 5 ms at each of its turns.
     sys.setswitchinterval(0.0005)
     gc.freeze()  # Or collecting garbage among the libraries' objects would stall requests 0.2 s.
-    uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
+    with suppress(KeyboardInterrupt):  # uvicorn raises it again once it has shut down.
+        uvicorn.Server(uvicorn.Config(app, log_level="warning")).run([listener])
 
 
 def listen(host: str, port: int) -> socket.socket:

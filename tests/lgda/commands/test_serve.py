@@ -47,6 +47,8 @@ def client(registry):
             headers = {"Authorization": "Bearer secret"}
             with httpx.Client(base_url=url, headers=headers, timeout=60) as connection:
                 yield connection
+            server.send_signal(signal.SIGINT)
+            assert server.wait(timeout=60) == 0  # Ctrl-C is the way to stop it.
         finally:
             server.terminate()
 
