@@ -49,7 +49,11 @@ def fit_weights(
     """Give (features, labels). A label with one row, such as its name, gets it without a fit."""
     by_label, has_rows = truth.T.tocsr(), truth.sum(axis=0) > 1
     fitted = np.flatnonzero(has_rows)
-    problems = _Sampler(matrix, len(fitted)).problems(by_label[fitted])
+    # As negatives, the names of a long label list would cancel the words that they share with
+    # the labels that have rows.
+    is_only_a_name = (truth @ ~has_rows > 0) & (truth @ has_rows == 0)
+    rows = np.flatnonzero(~is_only_a_name)
+    problems = _Sampler(matrix[rows], len(fitted)).problems(by_label[fitted][:, rows])
     weights: list[sparse.csr_array] = [by_label[~has_rows] @ matrix * (COST / (COST + 0.5))]
     done = 0
     for batch in batched(problems, _LABELS_AT_ONCE, _ENTRIES_AT_ONCE, lambda it: len(it.values)):
@@ -67,7 +71,7 @@ class _Sampler:
         self._matrix, self._by_feature = matrix, matrix.T.tocsr()
         self._texts_with = np.diff(self._by_feature.indptr)
         # The mean of all rows, with the weight of all, stands in for the negatives left out.
-        self._mean = (matrix.sum(axis=0) / matrix.shape[0] ** 0.5).astype(np.float32)
+        self._mean = (matrix.sum(axis=0) / max(1, matrix.shape[0]) ** 0.5).astype(np.float32)
         self._slots = np.zeros(matrix.shape[1], dtype=np.int32)
 
     def problems(self, by_label: sparse.csr_array) -> Iterator[_Problem]:

@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 from contextlib import closing
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -83,6 +84,20 @@ def test_a_label_without_rows_is_found_by_its_name_and_brings_its_parent(tagged)
         ["c1000", "c4"],
         ["c2", "c8"],
     ]
+
+
+def test_listed_names_that_share_its_words_do_not_outvote_a_labels_rows(tmp_path):
+    generator, labels, words = random.Random(0), 10, [word(n) for n in range(100)]
+    pairs = generator.sample(list(combinations(words, 2)), 3_000)
+    listed = [{"label": f"c{n}", "name": " ".join(pair)} for n, pair in enumerate(pairs)]
+    rows = []
+    for n in range(20 * labels):
+        text = " ".join([*pairs[n % labels], *generator.sample(words, 3)])
+        split = SPLITS[n // labels % len(SPLITS)]
+        rows.append({"text": text, "label": f"c{n % labels}", "split": split})
+    reading = ReadSettings(label_list=str(write_rows(tmp_path / "list.csv", listed)))
+    _, _, evaluation = run(tmp_path, rows, reading)
+    assert evaluation.report["metrics"]["accuracy"] > 0.9
 
 
 def test_the_top_ten_and_names_replace_the_columns_of_probabilities(tagged):
