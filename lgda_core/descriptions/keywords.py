@@ -138,7 +138,9 @@ class _Roles:
             owns = label.is_typical & (label.inside >= _OWNED_SHARE * label.overall)
             is_owned[label.terms[owns]] = True
         says_something = ~is_frequent | is_owned[: len(uses)]
-        leads_on = is_frequent & (rate < _ENDINGS_ALONE)
+        # A word that leads on to another is shown within a phrase, so without phrases it is kept.
+        has_phrases = terms.word_ids.shape[1] > 1
+        leads_on = is_frequent & (rate < _ENDINGS_ALONE) & has_phrases
         is_letter = np.array([False] * FIRST_WORD + list(map(is_one_letter, vocabulary.words)))
         short = [len(word) <= _SHORT_WORD and not lacks_spaces(word) for word in vocabulary.words]
         is_article = np.array([False] * FIRST_WORD + short) & is_frequent & (terms.endings == 0)
