@@ -23,7 +23,7 @@ def test_the_hard_rows_train_and_are_not_scored(prefect_url, tmp_path, folds):
     scored = pq.read_table(facts["predictions"])["text"].to_pylist()
     assert set(scored) <= {row["text"] for row in rows[::4]}
     assert facts["rows"]["test"] == len(scored)
-    assert any(f"Only the {len(scored)} rows" in line for line in facts["warnings"])
+    assert any(f"only the {len(scored)} rows" in line for line in facts["warnings"])
     if folds:
         assert (facts["rows"]["train"], len(scored)) == (400, 100)
         assert facts["metrics"]["accuracy"] > 0.92  # Over all the rows it cannot pass 0.84.

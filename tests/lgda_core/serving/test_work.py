@@ -35,7 +35,7 @@ def test_one_text_that_is_too_long_is_refused_and_never_cut():
     model, text = saved_model(), LONG * 10 + "superb " * 100
     refusal = client_of(model, max_work=0.01).post("/predict", json={"text": text})
     assert refusal.status_code == 413
-    assert "first text" in refusal.json()["detail"]
+    assert "Send a shorter text" in refusal.json()["detail"]
     answer = client_of(model, max_work=60).post("/predict", json={"text": text}).json()
     whole, cut = model.predict_proba([text, text[:50_000]])
     assert sorted(answer["probabilities"].values()) == pytest.approx(sorted(whole), abs=1e-6)

@@ -123,7 +123,7 @@ def test_damaged_files_are_named(copy: Path) -> None:
     with pytest.raises(InputError, match=r"could not load its tokenizer from .*copy"):
         open_tokenizer(in_folder(copy), device="cpu").tokenize(["a"])
     (copy / "resources.json").write_text("<html>")
-    with pytest.raises(InputError, match=r"resources\.json is not Stanza's list"):
+    with pytest.raises(InputError, match=r"resources\.json cannot be read as Stanza's list"):
         open_tokenizer(in_folder(copy))
 
 
