@@ -52,6 +52,11 @@ class PretrainedEmbedding(nn.Module):
     def label_vectors(self) -> Tensor:
         return (self._look_up(self.description_ids) * self.description_weights).sum(dim=1)
 
+    def drop_descriptions(self) -> None:
+        """Only the attention reads them, and with many labels they cost more than a text does."""
+        self.description_ids = self.description_ids[:, :0]
+        self.description_weights = self.description_weights[:, :0]
+
     def run_transformer(self, chunks: Tensor) -> Tensor:
         # A chunk of padding alone attends to its first position, and is masked out later.
         is_first = torch.arange(chunks.shape[1], device=chunks.device) == 0

@@ -76,6 +76,7 @@ class EncoderNetwork(PooledNetwork):
 
     def drop_attention(self) -> None:
         self.encoders, self.attentions, self.head = nn.ModuleList(), nn.ModuleList(), nn.Identity()
+        self.embedding.drop_descriptions()
 
     def bytes_per_text(self, tokens: int) -> int:
         """Only a chunk's tokens attend to each other."""
