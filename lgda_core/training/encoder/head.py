@@ -24,6 +24,7 @@ _HALF_CENTRED = 20
 _COST_A_ROW, _HIGHEST_COST = {"single": 0.1, "multi": 0.25}, (4, 30)
 _OFFSET_PENALTY = {"single": 3.0, "multi": 10.0}
 _TAGS_PER_TEXT = 2.0  # Where no row tells.
+_ROWS_AT_ONCE = 2_048  # This bounds the memory of the logits.
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ def fit_head(vectors: Tensor, truth: Tensor, prior: NamePrior, row_weights: Tens
     )
 
     highest = np.clip(len(start), *_HIGHEST_COST)
+    has_rows = truth.any(dim=0)
     inverse_penalty = min(_COST_A_ROW[prior.task] * len(vectors), highest)
 
     def bias() -> Tensor:
@@ -84,12 +86,16 @@ def fit_head(vectors: Tensor, truth: Tensor, prior: NamePrior, row_weights: Tens
 
     def cost() -> Tensor:
         optimizer.zero_grad()
-        losses = _row_losses(centred @ (start + change).T + bias(), truth, prior.task)
         penalty = (
             change.square().sum() + _OFFSET_PENALTY[prior.task] * (0.3 * offsets).square().sum()
         )
-        total = losses @ row_weights + penalty / (2 * inverse_penalty)
+        total = penalty / (2 * inverse_penalty)
         total.backward()
+        for rows in torch.arange(len(vectors)).split(_ROWS_AT_ONCE):
+            logits = functional.linear(centred[rows], start + change, bias())
+            loss = _row_losses(logits, truth[rows], has_rows, prior.task) @ row_weights[rows]
+            loss.backward()
+            total = total.detach() + loss.detach()
         return total
 
     optimizer.step(cost)
@@ -97,9 +103,9 @@ def fit_head(vectors: Tensor, truth: Tensor, prior: NamePrior, row_weights: Tens
     return Head(weight, bias().detach() - weight @ prior.centre)
 
 
-def _row_losses(logits: Tensor, truth: Tensor, task: Task) -> Tensor:
+def _row_losses(logits: Tensor, truth: Tensor, has_rows: Tensor, task: Task) -> Tensor:
     if task == "single":
         # A label without rows stays out of the softmax, which would teach that it never occurs.
-        logits = logits.masked_fill(~truth.any(dim=0), -1e4)
+        logits = logits.masked_fill(~has_rows, -1e4)
         return functional.cross_entropy(logits, truth, reduction="none")
     return functional.binary_cross_entropy_with_logits(logits, truth, reduction="none").sum(dim=1)

@@ -30,9 +30,9 @@ def fit(names, vectors, labels):
 
 
 def test_without_a_prior_the_head_is_scikit_learns_logistic_regression():
-    vectors, labels = points(AXES[:3], 300, spread=0.6)
+    vectors, labels = points(AXES[:3], 2_400, spread=0.6)  # More than one block of rows.
     prior = NamePrior("single", torch.zeros(3, 16), vectors.mean(dim=0))
-    head = fit_head(vectors, one_hot(labels).float(), prior, torch.ones(300))
+    head = fit_head(vectors, one_hot(labels).float(), prior, torch.ones(len(labels)))
     expected = LogisticRegression(C=4, tol=1e-8).fit(vectors, labels).predict_proba(vectors)
     np.testing.assert_allclose(head(vectors).softmax(dim=1), expected, atol=0.02)
 
