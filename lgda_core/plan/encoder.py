@@ -12,6 +12,7 @@ FEWEST_TEXTS_TO_TEACH = 1_000
 # The tokens that it may read in a run, of all three splits. A GPU is allowed far more.
 _BUDGET_ON_CPU, _BUDGET_ON_GPU = 1_600_000, 50_000_000
 _SHARE_OF_TIME_LIMIT = 0.7
+_COST_OF_OTHER_LANGUAGES = 2  # Their words may split into twice as many subwords.
 # However many rows are held out, this much of the budget is for training rows.
 _LEAST_SHARE_FOR_TRAINING = 0.25
 _TOKENS_IN_CHUNK, _FEWEST_CHUNKS = 200, 2
@@ -37,6 +38,8 @@ def plan_encoder(
     budget = _BUDGET_ON_GPU if on_gpu else _BUDGET_ON_CPU
     if facts.time_limit:
         budget = round(_SHARE_OF_TIME_LIMIT * facts.time_limit / of_reading("encoder", 1, on_gpu))
+    if not facts.is_english():
+        budget //= _COST_OF_OTHER_LANGUAGES
 
     # Of a text that is longer than its chunks, only a share is read.
     mean_length, chunks = size.tokens / max(1, size.rows), EncoderSettings.chunks

@@ -99,3 +99,9 @@ def test_the_encoder_learns_from_as_many_rows_as_its_budget_allows():
     in_an_hour, in_three = (settings_for(LARGE, limit=hours * 3_600) for hours in (1, 3))
     assert 4_000 < in_an_hour.encoder.rows < 100_000
     assert in_three.encoder.rows == 0
+
+
+def test_other_languages_get_half_the_budget():
+    size = CorpusSize(20_000, 1_000_000, 5)
+    assert settings_for(size).encoder.rows == 0
+    assert settings_for(size, english=False).encoder.rows == 16_000  # 800,000 tokens, at 50 a row.
