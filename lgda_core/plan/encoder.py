@@ -48,11 +48,11 @@ def plan_encoder(
         chunks = max(_FEWEST_CHUNKS, affordable)
         adjustments.append(Adjustment("long texts", {"encoder.chunks": chunks}))
     share_read = min(1.0, chunks * _TOKENS_IN_CHUNK / max(1, mean_length))
-    for_validation = (1 - _LEAST_SHARE_FOR_TRAINING) * budget
-    if not (small or is_named) and share_read * size.validation_tokens > for_validation:
-        return [Adjustment("more validation rows than its budget can score", _LEFT_OUT)]
-
     held_out = share_read * (size.validation_tokens + size.test_tokens)
+    # It would learn from so small a share of the rows that it adds next to nothing.
+    if not (small or is_named) and held_out > budget:
+        return [Adjustment("more held-out rows than its budget can score", _LEFT_OUT)]
+
     for_training = max(budget - held_out, _LEAST_SHARE_FOR_TRAINING * budget)
     rows, tokens = size.rows, share_read * size.tokens
     if rows and tokens > for_training and not folds:

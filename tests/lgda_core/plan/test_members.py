@@ -41,7 +41,7 @@ def settings_for(
 
 
 TINY, MEDIUM = CorpusSize(32, 1_000, 4), CorpusSize(9_000, 120_000, 77)
-LARGE = CorpusSize(100_000, 10**7, 5, 10**6, 10**6, 20_000)
+LARGE = CorpusSize(100_000, 10**7, 5, 700_000, 700_000, 14_000)
 HUGE = CorpusSize(10**6, 10**8, 5, 10**7, 10**7, 200_000)
 
 
@@ -58,6 +58,7 @@ HUGE = CorpusSize(10**6, 10**8, 5, 10**7, 10**7, 200_000)
         (MEDIUM, {"recipe": "best"}, "linear network pretrained"),
         (LARGE, {}, "linear network sentence_encoder"),
         (LARGE, {"limit": 120}, "linear network"),
+        (CorpusSize(100_000, 10**7, 5, 10**6, 10**6, 20_000), {}, "linear network"),
         (HUGE, {}, "linear network"),
         (HUGE, {"gpu": True}, "linear network sentence_encoder"),
     ],
